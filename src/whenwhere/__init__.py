@@ -1,0 +1,1 @@
+"""Find when and where a sentence happens in a video."""

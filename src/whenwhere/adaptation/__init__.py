@@ -1,0 +1,1 @@
+"""Adaptation techniques, one to a file."""

@@ -1,0 +1,1 @@
+"""Types, errors and arithmetic that every layer shares."""

@@ -1,0 +1,50 @@
+"""What encoders make of videos and sentences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFeatures:
+    """One vector for each step of a video. Step i covers `edges[i]` to `edges[i + 1]` seconds."""
+
+    vectors: np.ndarray
+    """[T, D]."""
+    edges: np.ndarray
+    """[T + 1], rising from 0 to the duration."""
+    encoder: str
+
+    @property
+    def duration(self) -> float:
+        return float(self.edges[-1])
+
+    def resampled(self, edges: np.ndarray) -> "VideoFeatures":
+        """Unit vectors on other steps, each the mean of what it overlaps, weighted by time."""
+        if np.array_equal(edges, self.edges):
+            return self
+        vectors = unit(self.vectors)
+        total = np.cumsum(vectors * np.diff(self.edges)[:, None], axis=0)
+        step = np.searchsorted(self.edges, edges, "left").clip(1, len(vectors)) - 1
+        area = total[step] - vectors[step] * (self.edges[step + 1] - edges)[:, None]
+        return VideoFeatures(unit(np.diff(area, axis=0)), edges, self.encoder)
+
+
+@dataclass(frozen=True, eq=False)
+class TextFeatures:
+    """A sentence as one vector, [D], and as a vector for each of its words, [L, D']."""
+
+    vector: np.ndarray
+    words: np.ndarray
+
+
+def grid(duration: float, seconds_per_step: float) -> np.ndarray:
+    """Edges of even steps. The last step takes the remainder, and is half to one and a half steps long."""
+    steps = max(1, int(duration / seconds_per_step + 0.5))
+    return np.append(np.arange(steps) * seconds_per_step, duration)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """[..., D] scaled to length 1, as float32."""
+    vectors = np.asarray(vectors, np.float32)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)

@@ -1,0 +1,39 @@
+"""One row of a data set."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.results import Box
+from whenwhere.core.spans import Span
+
+MAX_SENTENCE_CHARACTERS = 5000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A sentence about a video, with its true windows and boxes when they are known."""
+
+    video: str
+    """The video as its row names it."""
+    query: str
+    path: Path
+    """A video, a folder of frames, a feature file, or `FILE.hdf5/KEY`."""
+    windows: tuple[Span, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    duration: float | None = None
+    qid: str | None = None
+
+    def unlabelled(self) -> "Sample":
+        return replace(self, windows=(), boxes=())
+
+
+def clean_sentence(sentence: str) -> str:
+    """The sentence with its white space folded. Refuses one with no words, or too many."""
+    if len(sentence) > MAX_SENTENCE_CHARACTERS:
+        raise InputError(
+            f"The sentence has {len(sentence):,} characters. Shorten it to {MAX_SENTENCE_CHARACTERS:,}."
+        )
+    if not any(character.isalnum() for character in sentence):
+        raise InputError('The sentence has no words. Describe what to find, such as "a dog jumps".')
+    return " ".join(sentence.split())

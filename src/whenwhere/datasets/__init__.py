@@ -1,0 +1,1 @@
+"""Readers of rows, official annotations and predictions."""

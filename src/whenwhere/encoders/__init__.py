@@ -1,0 +1,1 @@
+"""Pretrained models, and the runtimes that run them."""

@@ -1,0 +1,115 @@
+"""A pretrained CLIP or SigLIP model, which puts pictures and sentences in one space."""
+
+import json
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.features import TextFeatures, unit
+from whenwhere.core.files import staged
+from whenwhere.encoders.hardware import device_name
+from whenwhere.encoders.hub import converted_folder, model_files
+from whenwhere.encoders.names import HUB_NAMES, canonical
+from whenwhere.encoders.runtime import Graph, Network, load_network
+from whenwhere.encoders.text import TextEncoder
+
+_CPU_BATCH, _GPU_BATCH = 8, 64
+
+
+class Encoder:
+    """Each tower is loaded when first used, so cached footage never loads the image tower."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self._folder = name, folder
+        self.identity = folder.name
+        """Changes with the weights: the part of a cache key that stands for this encoder."""
+        self._batch = _CPU_BATCH if device_name() == "cpu" else _GPU_BATCH
+        self._sentences = lru_cache(maxsize=65536)(lambda sentence: self._text(sentence))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The (width, height) of the pictures that `encode_images` takes."""
+        return self._shape["side"], self._shape["side"]
+
+    def encode_images(self, pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """A float16 unit vector for each [H, W, 3] picture. The next batch is fetched while one is encoded.
+
+        Batches are padded to one size, so a picture's vector does not depend on what comes with it.
+        """
+        source = iter(pictures)
+        with ThreadPoolExecutor(1) as fetcher:
+            coming = fetcher.submit(lambda: list(islice(source, self._batch)))
+            while batch := coming.result():
+                coming = fetcher.submit(lambda: list(islice(source, self._batch)))
+                padded = np.stack(batch + batch[-1:] * (self._batch - len(batch)))
+                yield from unit(self._images(padded)[0][: len(batch)]).astype(np.float16)
+
+    def encode_text(self, sentence: str) -> TextFeatures:
+        letters = [character for character in sentence if character.isalpha()]
+        if self.name == "clip-b32" and 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
+            raise InputError(
+                f"clip-b32 reads English, and cannot read {sentence[:60]!r}. "
+                "Translate it, or use --encoder siglip2-b16, which reads over a hundred languages."
+            )
+        return self._sentences(sentence)
+
+    @cached_property
+    def _source(self) -> Path:
+        return model_files(HUB_NAMES.get(self.name, self.name))
+
+    @cached_property
+    def _checkpoint(self) -> tuple[Any, list[float], list[float]]:
+        source = self._source
+        from whenwhere.encoders.checkpoints import load_checkpoint
+
+        return load_checkpoint(source)
+
+    @cached_property
+    def _shape(self) -> dict[str, Any]:
+        folder = self._folder / "vocabulary"
+        if not folder.exists():
+            model = self._checkpoint[0]
+            from whenwhere.encoders.towers import write_text_files
+
+            with staged(folder) as draft:
+                write_text_files(model, self._source, draft)
+        return json.loads((folder / "shape.json").read_bytes())
+
+    @cached_property
+    def _images(self) -> Network:
+        def build() -> Graph:
+            from whenwhere.encoders.towers import image_graph
+
+            return image_graph(*self._checkpoint, self._batch)
+
+        return load_network(self._folder / "image", build)
+
+    @cached_property
+    def _text(self) -> TextEncoder:
+        def build() -> Graph:
+            from whenwhere.encoders.towers import text_graph
+
+            return text_graph(self._checkpoint[0])
+
+        pad = self._shape["pad"]
+        return TextEncoder(self._folder / "vocabulary", load_network(self._folder / "text", build), pad)
+
+
+def load_encoder(name: str) -> Encoder:
+    """The encoder with this short name, hub name or folder. Nothing is downloaded until it is used."""
+    name = canonical(name)
+    if name not in HUB_NAMES and "/" not in name and not Path(name).is_dir():
+        raise InputError(
+            f"There is no encoder called {name}. Use {', '.join(HUB_NAMES)}, or the hub name or folder of a CLIP "
+            f"or SigLIP model. Features from another network need a model trained with --preset paper."
+        )
+    return _shared(name, converted_folder(HUB_NAMES.get(name, name)))
+
+
+_shared = lru_cache(maxsize=2)(Encoder)

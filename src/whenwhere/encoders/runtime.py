@@ -1,0 +1,82 @@
+"""Running a frozen network on arrays: through OpenVINO on a CPU, through torch on a GPU.
+
+A network is converted once and kept in the cache, after which the CPU path imports neither torch nor
+transformers. OpenVINO picks bfloat16 only on processors that have it.
+"""
+
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whenwhere.core.files import staged
+from whenwhere.encoders.hardware import device_name, torch_precision
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger(__name__)
+
+Network = Callable[..., list[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A module that returns a tuple of tensors, with example inputs and their shapes (-1 where it varies)."""
+
+    module: "torch.nn.Module"
+    example: "tuple[torch.Tensor, ...]"
+    shapes: list[list[int]]
+
+
+def load_network(folder: Path, build: Callable[[], Graph]) -> Network:
+    """The network that `build` makes, whose converted form is kept in `folder`."""
+    device = device_name()
+    return _openvino_network(folder, build) if device == "cpu" else torch_network(build().module, device)
+
+
+def torch_network(module: "torch.nn.Module", device: str) -> Network:
+    import torch
+
+    module, precision = module.eval().to(device), torch_precision(device)
+
+    def run(*arrays: np.ndarray) -> list[np.ndarray]:
+        mixed = torch.autocast(torch.device(device).type, precision, enabled=precision != torch.float32)
+        with torch.inference_mode(), mixed:
+            outputs = module(*(torch.tensor(array, device=device) for array in arrays))
+        return [output.float().cpu().numpy() for output in outputs]
+
+    return run
+
+
+def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
+    openvino = import_openvino()
+    file = folder / "network.xml"
+    if not file.exists():
+        graph = build()
+        log.info("Converting the model for this processor. This happens once.")
+        with warnings.catch_warnings(action="ignore"), staged(folder) as draft:
+            model = openvino.convert_model(graph.module.eval(), example_input=graph.example, input=graph.shapes)
+            openvino.save_model(model, draft / file.name)
+        del graph, model
+    compiled = openvino.Core().compile_model(file, "CPU", {"CACHE_DIR": str(folder)})
+
+    def run(*arrays: np.ndarray) -> list[np.ndarray]:
+        return list(compiled.create_infer_request().infer(arrays).to_tuple())
+
+    return run
+
+
+def import_openvino() -> ModuleType:
+    """OpenVINO, which on import reports usage to its makers unless its telemetry package is hidden."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("openvino_telemetry", None)
+    import openvino
+
+    return openvino

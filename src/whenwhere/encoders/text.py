@@ -1,0 +1,41 @@
+"""A CLIP-like text tower: from a sentence to its features."""
+
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from whenwhere.core.features import TextFeatures, unit
+from whenwhere.encoders.runtime import Network
+
+
+class TextEncoder:
+    """`pad` is the token that fills SigLIP's context. Without one the tower is causal, as CLIP's is."""
+
+    def __init__(self, folder: Path, network: Network, pad: int | None) -> None:
+        self._network, self._pad = network, pad
+        self._tokens = np.load(folder / "tokens.npy", mmap_mode="r")
+        self._positions = np.load(folder / "positions.npy")
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a sentence stays text.
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def __call__(self, sentence: str) -> TextFeatures:
+        """Text longer than the model's context is read in equal pieces, whose vectors are averaged."""
+        encoding = self._tokenizer.encode(sentence.lower(), add_special_tokens=False)
+        room = len(self._positions) - self._tokenizer.num_special_tokens_to_add(False)
+        encoding.truncate(ceil(len(encoding) / ceil(len(encoding) / room)))
+        whole = self._tokenizer.post_process(encoding)
+        vectors, words = zip(*(self._read(piece.ids) for piece in [whole, *whole.overflowing]), strict=True)
+        return TextFeatures(unit(np.mean(vectors, axis=0)), np.concatenate(words).astype(np.float16))
+
+    def _read(self, ids: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        padded = ids if self._pad is None else ids + [self._pad] * (len(self._positions) - len(ids))
+        mask = np.zeros((len(padded), len(padded)), np.float32)
+        if self._pad is None:
+            mask[np.triu_indices(len(padded), 1)] = -1e4
+        embedded = self._tokens[padded] + self._positions[: len(padded)]
+        states = unit(self._network(embedded[None], mask[None, None])[0][0])
+        return states[-1], states[: len(ids)]

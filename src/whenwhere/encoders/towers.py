@@ -1,0 +1,70 @@
+"""The two halves of a CLIP-like model as graphs for the runtime, and the files that they are run with."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from whenwhere.encoders.runtime import Graph
+
+
+class ImageTower(nn.Module):
+    def __init__(self, model: Any, mean: list[float], deviation: list[float]) -> None:
+        super().__init__()
+        self.tower, self.project = model.vision_model, getattr(model, "visual_projection", nn.Identity())
+        self.mean = nn.Buffer(255 * torch.tensor(mean))
+        self.deviation = nn.Buffer(255 * torch.tensor(deviation))
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        """[B, H, W, 3] uint8 to [B, D]."""
+        normalised = ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        return (self.project(self.tower(pixel_values=normalised).pooler_output),)
+
+
+class TextTower(nn.Module):
+    """Takes embedded tokens, so that the vocabulary (most of SigLIP 2's size) can stay on disk."""
+
+    def __init__(self, tower: Any, project: nn.Module) -> None:
+        super().__init__()
+        self.encoder, self.norm, self.project = tower.encoder, tower.final_layer_norm, project
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor]:
+        """[1, L, D'] with an additive mask [1, 1, L, L] to [1, L, D]. The last token stands for the sentence."""
+        hidden = self.encoder(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
+        return (self.project(self.norm(hidden)),)
+
+
+def image_graph(model: Any, mean: list[float], deviation: list[float], batch: int) -> Graph:
+    side = model.config.vision_config.image_size
+    shape = [batch, side, side, 3]
+    return Graph(ImageTower(model, mean, deviation), (torch.zeros(shape, dtype=torch.uint8),), [shape])
+
+
+def text_graph(model: Any) -> Graph:
+    project = model.text_projection if hasattr(model, "text_projection") else model.text_model.head
+    width = model.config.text_config.hidden_size
+    example = (torch.zeros(1, 5, width), torch.zeros(1, 1, 5, 5))
+    return Graph(TextTower(model.text_model, project), example, [[1, -1, width], [1, 1, -1, -1]])
+
+
+def write_text_files(model: Any, source: Path, folder: Path) -> None:
+    """Write the tokenizer, the embedding tables and `shape.json` into a new folder."""
+    if (source / "tokenizer.json").exists():
+        tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
+    else:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False).backend_tokenizer
+    pad = None
+    if model.config.model_type == "siglip":
+        token = json.loads((source / "tokenizer_config.json").read_bytes())["pad_token"]
+        pad = tokenizer.token_to_id(token if isinstance(token, str) else token["content"])
+    folder.mkdir()
+    tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    embeddings = model.text_model.embeddings
+    np.save(folder / "tokens.npy", embeddings.token_embedding.weight.detach().half().numpy())
+    np.save(folder / "positions.npy", embeddings.position_embedding.weight.detach().numpy())
+    (folder / "shape.json").write_text(json.dumps({"side": model.config.vision_config.image_size, "pad": pad}))

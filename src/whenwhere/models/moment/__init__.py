@@ -1,0 +1,1 @@
+"""Moments: the prior, the paper's network, its losses and the span decoders."""

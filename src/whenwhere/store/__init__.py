@@ -1,0 +1,1 @@
+"""Features on disk: the cache, and files that users bring."""

@@ -1,0 +1,107 @@
+"""The feature cache: immutable arrays, each renamed into place and then recorded in SQLite."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import numpy as np
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.files import cache_root, staged
+from whenwhere.store.database import transaction
+from whenwhere.video.reader import file_state
+
+DEFAULT_CAP_GB = 20.0
+_SETTLE_SECONDS = 2.0
+"""File times can be this coarse, so a file written more recently could change again unnoticed."""
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, bytes INTEGER NOT NULL, used REAL NOT NULL);
+CREATE INDEX IF NOT EXISTS arrays_by_use ON arrays (used, bytes);
+CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, state TEXT NOT NULL, digest TEXT NOT NULL);
+"""
+
+
+class Cache:
+    """Arrays by key. Past the size cap, those unused for longest are dropped."""
+
+    def __init__(self) -> None:
+        self.folder = cache_root() / "features"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        cap = os.environ.get("WHENWHERE_CACHE_GB") or DEFAULT_CAP_GB
+        try:
+            self.cap_bytes = float(cap) * 1e9
+        except ValueError:
+            raise InputError(f"WHENWHERE_CACHE_GB is {cap!r}. Set it to a number of gigabytes.") from None
+
+    def get(self, keys: list[str]) -> list[np.ndarray | None]:
+        """The array under each key, or None."""
+        names = [_name(key) for key in keys]
+        with self._database() as database:
+            database.executemany("UPDATE arrays SET used = ? WHERE name = ?", [(time.time(), n) for n in names])
+        return [self._load(name) for name in names]
+
+    def put(self, key: str, array: np.ndarray) -> None:
+        name = _name(key)
+        with staged(self.folder / name) as draft:
+            np.save(draft, array)
+        with self._database() as database:
+            database.execute("REPLACE INTO arrays VALUES (?, ?, ?)", (name, array.nbytes, time.time()))
+        self.trim(self.cap_bytes)
+
+    def remember(self, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        [array] = self.get([key])
+        if array is None:
+            self.put(key, array := compute())
+        return array
+
+    def size(self) -> int:
+        with self._database() as database:
+            return int(database.execute("SELECT TOTAL(bytes) FROM arrays").fetchone()[0])
+
+    def trim(self, limit_bytes: float) -> None:
+        """Drop the longest unused arrays until the rest fit the limit."""
+        if self.size() <= limit_bytes:
+            return
+        newest_first = "SELECT name, SUM(bytes) OVER (ORDER BY used DESC, name) AS held FROM arrays"
+        with self._database() as database:
+            for (name,) in database.execute(f"SELECT name FROM ({newest_first}) WHERE held > ?", (limit_bytes,)).fetchall():
+                (self.folder / name).unlink(missing_ok=True)
+                database.execute("DELETE FROM arrays WHERE name = ?", (name,))
+
+    def fingerprint(self, path: Path) -> str:
+        """A hash of a file's contents, read again whenever it may have changed. A folder's is of its listing."""
+        if path.is_dir():
+            listing = [(file.name, file_state(file)) for file in sorted(path.iterdir()) if file.is_file()]
+            return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+        key = (os.fsencode(path.resolve()), json.dumps(file_state(path)))
+        with self._database() as database:
+            known = database.execute("SELECT digest FROM files WHERE path = ? AND state = ?", key).fetchone()
+        if known:
+            return str(known[0])
+        settled = abs(time.time() - path.stat().st_ctime) > _SETTLE_SECONDS
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if settled:
+            with self._database() as database:
+                database.execute("REPLACE INTO files VALUES (?, ?, ?)", (*key, digest))
+        return digest
+
+    def _load(self, name: str) -> np.ndarray | None:
+        try:
+            return np.load(self.folder / name)
+        except (OSError, ValueError, EOFError):  # Never stored, evicted, or cut short by a power failure.
+            return None
+
+    def _database(self) -> AbstractContextManager[sqlite3.Connection]:
+        return transaction(self.folder / "catalogue.sqlite", _SCHEMA)
+
+
+def _name(key: str) -> str:
+    digest = hashlib.sha256(key.encode()).hexdigest()
+    return f"{digest[:2]}/{digest[2:32]}.npy"

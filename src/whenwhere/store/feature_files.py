@@ -1,0 +1,74 @@
+"""Features that users bring: .npy, .npz and HDF5, described by a `features.json` beside them."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, PositiveFloat, ValidationError
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.features import VideoFeatures
+from whenwhere.core.paths import hdf5_file
+
+UNNAMED = "unnamed"
+"""The encoder of features that nothing describes."""
+
+
+class Description(BaseModel):
+    encoder: str = UNNAMED
+    seconds_per_step: PositiveFloat | None = None
+
+
+def describe(path: Path) -> Description:
+    file = (hdf5_file(path) or path).with_name("features.json")
+    try:
+        return Description.model_validate_json(file.read_text("utf-8-sig")) if file.exists() else Description()
+    except (ValidationError, UnicodeError) as error:
+        raise InputError(f'{file} should be like {{"encoder": "clip-b32", "seconds_per_step": 1.0}}.') from error
+
+
+def read_features(path: Path, duration: float | None, encoder: str) -> VideoFeatures:
+    """The file's features. Without a step length they are spread evenly over `duration`."""
+    try:
+        vectors = _array(path)
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} cannot be read as features ({error}). Give a [steps, width] array.") from error
+    if vectors.ndim != 2 or not vectors.size or vectors.dtype.kind not in "fiu":
+        raise InputError(f"{path} holds {vectors.dtype} {list(vectors.shape)}. Give a [steps, width] array.")
+    if not np.isfinite(vectors).all():
+        raise InputError(f"{path} holds NaN or infinite values. Extract these features again.")
+    step = describe(path).seconds_per_step or (duration and duration / len(vectors))
+    if not step:
+        raise InputError(f"{path} has no timing. Give seconds_per_step in a features.json beside it.")
+    covered = step * len(vectors)
+    duration = duration or covered
+    if abs(covered - duration) > max(3 * step, 0.1 * duration):
+        raise InputError(
+            f"{path} has {len(vectors)} steps of {step:g} s, but the video lasts {duration:g} s. "
+            "Correct seconds_per_step in features.json, or the row's duration."
+        )
+    steps = min(len(vectors), max(1, int(duration / step + 0.5)))
+    return VideoFeatures(vectors[:steps], np.append(np.arange(steps) * step, duration), encoder)
+
+
+def _array(path: Path) -> np.ndarray:
+    if file := hdf5_file(path):
+        import h5py
+
+        with h5py.File(file) as archive:
+            entry = archive[path.relative_to(file).as_posix()]
+            if isinstance(entry, h5py.Group):
+                entry = entry[_feature_key(list(entry))]
+            return np.asarray(entry)
+    loaded = np.load(path)
+    if isinstance(loaded, np.ndarray):
+        return loaded
+    with loaded:
+        return loaded[_feature_key(loaded.files)]
+
+
+def _feature_key(keys: list[str]) -> str:
+    likely = keys if len(keys) == 1 else [key for key in keys if key.endswith("features")]
+    if len(likely) != 1:
+        raise ValueError(f"it has {len(keys)} entries, and none is called 'features'")
+    return likely[0]

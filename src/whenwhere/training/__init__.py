@@ -1,0 +1,1 @@
+"""Batches, the one loop, and the protocol that techniques implement."""

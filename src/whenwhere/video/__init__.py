@@ -1,0 +1,1 @@
+"""Frames with timestamps, and writing clips."""

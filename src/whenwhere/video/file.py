@@ -1,0 +1,118 @@
+"""A video file, of which only the packets that the wanted frames need are decoded."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.codeccontext import VideoCodecContext
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from whenwhere.core.errors import InputError
+from whenwhere.video.container import open_container, packets
+from whenwhere.video.source import Size, Video, check_size
+from whenwhere.video.timeline import read_timeline
+
+log = logging.getLogger(__name__)
+
+_SEEK_PACKETS = 1000
+"""Reading past this many packets takes about as long as a seek."""
+
+
+class VideoFile(Video):
+    def __init__(self, path: Path) -> None:
+        with open_container(path) as (container, stream):
+            check_size(path, stream.width, stream.height)
+            stated = float((stream.duration or 0) * (stream.time_base or 0))
+            aspect = float(stream.sample_aspect_ratio or 1)
+            timeline = read_timeline(container, stream)
+        with open_container(path) as (container, stream):
+            first = next(_decode(stream.codec_context, packets(container, stream)), None)
+        if timeline is None or first is None:
+            raise InputError(f"{path} has no frame that can be decoded. Name a file that a player can show.")
+        if stated > timeline.duration + 2:
+            log.warning("%s is damaged: reading stopped at %.1f s of %.1f s.", path, timeline.duration, stated)
+        self._timeline, self._turns = timeline, round(first.rotation / 90) % 4
+        size = self._turned((round(first.width * aspect), first.height))
+        super().__init__(path, size, timeline.times, timeline.duration)
+
+    def _turned(self, size: Size) -> Size:
+        return size[::-1] if self._turns % 2 else size
+
+    def _pictures(self, indices: np.ndarray, size: Size) -> Iterator[np.ndarray]:
+        width, height = self._turned(size)
+        scaler = VideoReformatter()
+        lost = []
+        for index, frame in zip(indices, self._decoded(indices), strict=True):
+            if frame is None:
+                lost.append(self.times[index])
+                yield np.zeros((size[1], size[0], 3), np.uint8)
+            else:
+                scaled = scaler.reformat(frame, width, height, "rgb24", interpolation="BICUBIC")
+                yield np.ascontiguousarray(np.rot90(scaled.to_ndarray(), self._turns))
+        if lost:
+            log.warning("%s is damaged between %.1f s and %.1f s: lost frames are black.", self.path, lost[0], lost[-1])
+
+    def _decoded(self, indices: np.ndarray) -> Iterator[av.VideoFrame | None]:
+        """The frame at each index. Its neighbour stands in for a damaged one, and None for a damaged run."""
+        if not len(indices):
+            return
+        timeline = self._timeline
+        with ExitStack() as stack:
+            position = None
+            for first, last, run in timeline.runs(indices):
+                if position is None or not 0 <= first - position < _SEEK_PACKETS:
+                    stack.close()
+                    stream, source, position = self._open_near(first, stack)
+                stretch = islice(source, first - position, last + 1 - position)
+                position = last + 1
+                wanted = run if timeline.counted else timeline.stamps[timeline.shown[run]]
+                only = None if timeline.counted else set(wanted)
+                given, frame = 0, None
+                for count, frame in enumerate(_decode(stream.codec_context, stretch, only)):
+                    reached = count if timeline.counted or frame.pts is None else frame.pts
+                    while given < len(run) and wanted[given] <= reached:
+                        given += 1
+                        yield frame
+                    if timeline.counted and given == len(run):
+                        return
+                yield from [frame] * (len(run) - given)
+
+    def _open_near(self, packet: int, stack: ExitStack) -> tuple[VideoStream, Iterator[av.Packet], int]:
+        """A stream, its packets from `packet` or before, and the number of the first of them."""
+
+        def fresh() -> tuple[InputContainer, VideoStream]:
+            container, stream = stack.enter_context(open_container(self.path))
+            stream.thread_type = "AUTO"
+            return container, stream
+
+        container, stream = fresh()
+        if packet >= _SEEK_PACKETS and not self._timeline.counted:
+            # Some formats seek only roughly, so aim early and see which packet comes.
+            with suppress(av.FFmpegError, StopIteration):
+                container.seek(int(self._timeline.stamps[packet - 32]), stream=stream)
+                source = packets(container, stream)
+                landed = next(source)
+                numbers = np.flatnonzero(self._timeline.stamps[: packet + 1] == landed.pts)
+                if len(numbers) == 1:
+                    return stream, chain([landed], source), int(numbers[0])
+            container, stream = fresh()
+        return stream, packets(container, stream), 0
+
+
+def _decode(
+    codec: VideoCodecContext, source: Iterator[av.Packet], only: set[float] | None = None
+) -> Iterator[av.VideoFrame]:
+    """Decode and drain, passing over damaged packets, and over frames that the stamps `only` do not need."""
+    for packet in chain(source, [None]):
+        # libdav1d reads this setting once, on opening, and would keep skipping.
+        if only is not None and packet is not None and codec.is_open:
+            codec.skip_frame = "DEFAULT" if packet.pts in only else "NONREF"
+        with suppress(av.FFmpegError):
+            yield from codec.decode(packet)
+    codec.flush_buffers()

@@ -1,0 +1,43 @@
+"""A folder of numbered pictures, read as a video."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.paths import PICTURE_SUFFIXES
+from whenwhere.video.source import Size, Video, check_size
+
+FRAMES_PER_SECOND = 25
+
+
+class FrameFolder(Video):
+    def __init__(self, path: Path) -> None:
+        self._files = pictures_in(path)
+        if not self._files:
+            raise InputError(f"{path} is a folder with no pictures. Name a video, or a folder of its frames.")
+        times = np.arange(len(self._files)) / FRAMES_PER_SECOND
+        super().__init__(path, read_picture(self._files[0]).size, times, len(times) / FRAMES_PER_SECOND)
+
+    def _pictures(self, indices: np.ndarray, size: Size) -> Iterator[np.ndarray]:
+        for index in indices:
+            yield np.asarray(read_picture(self._files[index]).resize(size))
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    """The folder's pictures in counting order: 1, 2, … 10."""
+    files = [f for f in folder.iterdir() if f.suffix.lower() in PICTURE_SUFFIXES and f.name[0] != "."]
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda run: run[0].zfill(20), file.name))
+
+
+def read_picture(path: Path) -> Image.Image:
+    """The picture, upright and in RGB."""
+    try:
+        with Image.open(path) as picture:
+            check_size(path, *picture.size)
+            return ImageOps.exif_transpose(picture).convert("RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} cannot be read as a picture ({error}). Replace or remove it.") from error

@@ -1,0 +1,57 @@
+"""What every kind of footage offers: a list of frame times, and upright pictures on request."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from whenwhere.core.errors import InputError
+
+MAX_HOURS = 48
+MAX_PIXELS = 8192 * 8192
+
+Size = tuple[int, int]
+"""(width, height) in pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An upright RGB picture, [H, W, 3] uint8, and the time at which it is first shown."""
+
+    seconds: float
+    pixels: np.ndarray
+
+
+class Video(ABC):
+    """Footage. `size` is that of the upright picture with square pixels, and `times` starts at zero."""
+
+    def __init__(self, path: Path, size: Size, times: np.ndarray, duration: float) -> None:
+        if duration > MAX_HOURS * 3600:
+            raise InputError(f"{path} lasts over {MAX_HOURS} hours. Split it into shorter files.")
+        self.path, self.size, self.times, self.duration = path, size, times, duration
+
+    def frames(self, seconds: ArrayLike | None = None, size: Size | None = None) -> Iterator[Frame]:
+        """The frame on show at each of `seconds`, which must not fall, stretched to `size`.
+
+        By default every frame is given, at the video's own size.
+        """
+        asked = self.times if seconds is None else np.asarray(seconds, np.float64)
+        shown = (np.searchsorted(self.times, asked + 1e-6, "right") - 1).clip(min=0)
+        if (np.diff(shown) < 0).any():
+            raise ValueError("Frames must be asked for in time order.")
+        indices, repeats = np.unique(shown, return_counts=True)
+        pictures = self._pictures(indices, size or self.size)
+        for pixels, index, count in zip(pictures, indices, repeats, strict=True):
+            yield from [Frame(float(self.times[index]), pixels)] * count
+
+    @abstractmethod
+    def _pictures(self, indices: np.ndarray, size: Size) -> Iterator[np.ndarray]:
+        """One picture for each of the rising `indices` into `times`."""
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{path} is {width} × {height} pixels. Scale it down to within 8192 × 8192.")
