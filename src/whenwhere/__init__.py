@@ -1,1 +1,43 @@
-"""Find when and where a sentence happens in a video."""
+"""Find when and where a sentence happens in a video, and adapt to new footage without labels.
+
+Names are imported when first used, so that `import whenwhere` is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from whenwhere.api.demo import demo as demo
+    from whenwhere.api.evaluate import evaluate as evaluate
+    from whenwhere.api.find import find as find
+    from whenwhere.api.find import predict as predict
+    from whenwhere.api.train import Trained as Trained
+    from whenwhere.api.train import adapt as adapt
+    from whenwhere.api.train import train as train
+    from whenwhere.core.errors import InputError as InputError
+    from whenwhere.core.errors import WhenwhereError as WhenwhereError
+    from whenwhere.core.results import Answer as Answer
+    from whenwhere.core.results import Moment as Moment
+    from whenwhere.evaluation.report import Evaluation as Evaluation
+
+_HOMES = {
+    "api.demo": ["demo"],
+    "api.evaluate": ["evaluate"],
+    "api.find": ["find", "predict"],
+    "api.train": ["Trained", "adapt", "train"],
+    "core.errors": ["InputError", "WhenwhereError"],
+    "core.results": ["Answer", "Moment"],
+    "evaluation.report": ["Evaluation"],
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"whenwhere.{home}"), name)
+    raise AttributeError(f"module 'whenwhere' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,6 +1,6 @@
 """One row of a data set."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from whenwhere.core.errors import InputError
@@ -23,17 +23,16 @@ class Sample:
     boxes: tuple[Box, ...] = ()
     duration: float | None = None
     qid: str | None = None
-
-    def unlabelled(self) -> "Sample":
-        return replace(self, windows=(), boxes=())
+    row: int = 0
+    """The row's position in its file, from 0."""
+    place: str = ""
+    """The same for messages, such as "line 3"."""
 
 
 def clean_sentence(sentence: str) -> str:
     """The sentence with its white space folded. Refuses one with no words, or too many."""
     if len(sentence) > MAX_SENTENCE_CHARACTERS:
-        raise InputError(
-            f"The sentence has {len(sentence):,} characters. Shorten it to {MAX_SENTENCE_CHARACTERS:,}."
-        )
+        raise InputError(f"The sentence has {len(sentence):,} characters. Shorten it to {MAX_SENTENCE_CHARACTERS:,}.")
     if not any(character.isalnum() for character in sentence):
         raise InputError('The sentence has no words. Describe what to find, such as "a dog jumps".')
     return " ".join(sentence.split())

@@ -101,10 +101,15 @@ class Encoder:
         return TextEncoder(self._folder / "vocabulary", load_network(self._folder / "text", build), pad)
 
 
+def is_pretrained(name: str) -> bool:
+    """Whether a canonical name is of a model that can be run, and not just a label such as `c3d`."""
+    return name in HUB_NAMES or len(Path(name).parts) > 1
+
+
 def load_encoder(name: str) -> Encoder:
     """The encoder with this short name, hub name or folder. Nothing is downloaded until it is used."""
     name = canonical(name)
-    if name not in HUB_NAMES and "/" not in name and not Path(name).is_dir():
+    if not is_pretrained(name):
         raise InputError(
             f"There is no encoder called {name}. Use {', '.join(HUB_NAMES)}, or the hub name or folder of a CLIP "
             f"or SigLIP model. Features from another network need a model trained with --preset paper."

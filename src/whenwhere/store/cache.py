@@ -70,7 +70,9 @@ class Cache:
             return
         newest_first = "SELECT name, SUM(bytes) OVER (ORDER BY used DESC, name) AS held FROM arrays"
         with self._database() as database:
-            for (name,) in database.execute(f"SELECT name FROM ({newest_first}) WHERE held > ?", (limit_bytes,)).fetchall():
+            for (name,) in database.execute(
+                f"SELECT name FROM ({newest_first}) WHERE held > ?", (limit_bytes,)
+            ).fetchall():
                 (self.folder / name).unlink(missing_ok=True)
                 database.execute("DELETE FROM arrays WHERE name = ?", (name,))
 

@@ -17,12 +17,16 @@ FRAMING = "stretch"
 _CHUNK_STEPS = 64
 
 
+def video_duration(path: Path) -> float:
+    cache = Cache()
+    return float(cache.remember(f"{cache.fingerprint(path)}/duration", lambda: np.array(open_video(path).duration)))
+
+
 def encode_video(path: Path, encoder: Encoder) -> VideoFeatures:
     """The frame at the middle of every step, encoded. Only chunks that the cache lacks are decoded."""
     cache = Cache()
     digest = cache.fingerprint(path)
-    duration = float(cache.remember(f"{digest}/duration", lambda: np.array(open_video(path).duration)))
-    edges = grid(duration, SECONDS_PER_STEP)
+    edges = grid(video_duration(path), SECONDS_PER_STEP)
     times = np.split((edges[:-1] + edges[1:]) / 2, range(_CHUNK_STEPS, len(edges) - 1, _CHUNK_STEPS))
     keys = [f"{digest}/{encoder.identity}/{FRAMING}/{SECONDS_PER_STEP}/{n}" for n in range(len(times))]
     chunks = {n: chunk for n, chunk in enumerate(cache.get(keys)) if chunk is not None}

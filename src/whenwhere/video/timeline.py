@@ -48,8 +48,7 @@ def read_timeline(container: InputContainer, stream: VideoStream) -> Timeline | 
     """The stream's timeline, or None if it has no frames."""
     counted = container.format.name in _COUNTED_FORMATS
     rows = (
-        (p.dts if counted else p.pts, p.duration or 0, p.is_keyframe, p.is_discard)
-        for p in packets(container, stream)
+        (p.dts if counted else p.pts, p.duration or 0, p.is_keyframe, p.is_discard) for p in packets(container, stream)
     )
     stamps, lengths, is_key, hidden = np.fromiter(rows, np.dtype((np.float64, 4))).T
     if not len(stamps):

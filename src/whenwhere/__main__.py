@@ -1,0 +1,3 @@
+from whenwhere.cli.main import main
+
+main()

@@ -1,0 +1,56 @@
+"""The moment paper's mutual information maximisation: the contrastive loss on mined target pairs (Eqs. 9–11)."""
+
+from dataclasses import replace
+from math import ceil
+from typing import Literal, cast
+
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from whenwhere.adaptation.pairs import choose_pairs, score_pairs
+from whenwhere.core.settings import Fraction, Settings
+from whenwhere.training.moment_examples import MomentExample
+from whenwhere.training.moment_task import MomentTask
+from whenwhere.training.protocol import Run, Step, Technique
+
+
+class Mining(Technique):
+    """Pairs are mined afresh each epoch, so that mistakes can leave. A paired target needs no mining."""
+
+    name, tasks = "mining", ("moment",)
+
+    class Options(Settings):
+        rule: Literal["mutual", "text", "video"] = "mutual"
+        """`text` and `video` are the paper's one-way ablations: a text for each video, a video for each text."""
+        per_video: PositiveInt | None = None
+        """Sentences that one video may keep. The paper's is 1; by default it is sentences ÷ videos."""
+        shortlist: PositiveInt = 32
+        warmup: Fraction = 0.1
+        """The share of the run before the loss starts."""
+        first_share: Fraction = 0.3
+        """The share of pairs, surest first, kept at the start. It rises to all of them."""
+        weight: NonNegativeFloat = 1.0
+
+    pairs: list[MomentExample]
+
+    def begin_epoch(self, run: Run, progress: float) -> dict[str, float]:
+        options, self.pairs = self.options, []
+        if progress < options.warmup:
+            return {}
+        if run.paired:
+            self.pairs = list(run.target)
+            return {}
+        videos = list({example.clip: example for example in run.target}.values())
+        phrases = list(dict.fromkeys(example.phrase for example in run.target))
+        network = cast(MomentTask, run.task).network
+        scored = score_pairs(network, [video.clip for video in videos], phrases, options.shortlist)
+        share = options.first_share + (1 - options.first_share) * progress
+        kept = choose_pairs(scored, options.rule, options.per_video or ceil(len(phrases) / len(videos)), share)
+        self.pairs = [replace(videos[scored.video[n]], phrase=phrases[scored.sentence[n]]) for n in kept]
+        return {"mining/pairs": len(kept), "mining/videos": len(set(scored.video[kept]))}
+
+    def loss(self, step: Step) -> dict[str, Tensor]:
+        if len(self.pairs) < 2:
+            return {}
+        task, pairs = cast(MomentTask, step.run.task), step.draw(self.pairs)
+        return {"target_contrastive": self.options.weight * task.contrastive(pairs, task.forward(pairs))}

@@ -1,0 +1,38 @@
+"""Checks that several verbs make of their arguments."""
+
+from pathlib import Path
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.files import StrPath
+from whenwhere.core.paths import hdf5_file
+
+MAX_TOP = 1000
+
+
+def path(value: StrPath) -> Path:
+    return Path(value).expanduser()
+
+
+def optional_path(value: StrPath | None) -> Path | None:
+    return None if value is None else path(value)
+
+
+def check_exists(footage: Path) -> None:
+    """Refuse a wrong path before any model is loaded."""
+    if not footage.exists() and not hdf5_file(footage):
+        raise InputError(f"{footage} does not exist. Check the path.")
+
+
+def check_top(top: int) -> None:
+    if not 1 <= top <= MAX_TOP:
+        raise InputError(f"--top is {top}. Ask for 1 to {MAX_TOP} moments.")
+
+
+def new_file(value: StrPath, overwrite: bool) -> Path:
+    """A path to write to. Call it before the work, so that a refusal costs nothing."""
+    file = path(value)
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Name a file.")
+    if file.exists() and not overwrite:
+        raise InputError(f"{file} already exists. Name another file, or pass --overwrite.")
+    return file

@@ -1,0 +1,60 @@
+"""Scoring a model, or anyone's predictions."""
+
+import logging
+from collections.abc import Sequence
+
+from whenwhere.api.arguments import optional_path, path
+from whenwhere.core.errors import InputError
+from whenwhere.core.files import StrPath
+from whenwhere.core.results import Answer
+from whenwhere.datasets.labels import clean_labels
+from whenwhere.datasets.media import exists
+from whenwhere.datasets.predictions import read_predictions
+from whenwhere.datasets.rows import read_rows
+from whenwhere.encoders.dual import is_pretrained
+from whenwhere.evaluation.fixed_window import fixed_window_answers
+from whenwhere.evaluation.report import Evaluation, compare
+from whenwhere.grounding.answers import answer_rows, load_finder
+from whenwhere.grounding.footage import footage_duration
+from whenwhere.grounding.moments import MomentFinder
+from whenwhere.metrics.moments import MAP_RANKS
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    labels: StrPath,
+    *,
+    model: StrPath | None = None,
+    predictions: StrPath | None = None,
+    encoder: str | None = None,
+    media: StrPath | None = None,
+) -> Evaluation:
+    """Score a model, a predictions file or, with neither, the untrained model, beside the baselines.
+
+    Predictions need no footage. They get the untrained baseline only when `encoder` asks for it.
+    """
+    if model is not None and predictions is not None:
+        raise InputError("Give --model or --predictions, not both.")
+    file = path(labels)
+    rows = read_rows(file, optional_path(media), labelled=True)
+    needs_footage = predictions is None or encoder is not None
+    unmeasured = any(row.duration is None for row in rows) and all(exists(p) for p in {row.path for row in rows})
+    samples, counts = clean_labels(rows, file, footage_duration if needs_footage or unmeasured else None)
+
+    answers: dict[str, Sequence[Answer]] = {}
+    if all(sample.duration for sample in samples):
+        answers["fixed_window"] = fixed_window_answers(samples)
+    if predictions is not None:
+        given = read_predictions(path(predictions), rows)
+        answers["predictions"] = [given[sample.row] for sample in samples]
+    if needs_footage:
+        finder = load_finder(optional_path(model), encoder, (sample.path for sample in samples))
+        if model is None or is_pretrained(finder.encoder):
+            answers["untrained"] = answer_rows(MomentFinder(finder.encoder), samples, MAP_RANKS)
+        else:
+            log.warning("There is no untrained baseline: %s features cannot be compared with text.", finder.encoder)
+        if model is not None:
+            answers["model"] = answer_rows(finder, samples, MAP_RANKS)
+    system = next(name for name in ("model", "predictions", "untrained") if name in answers)
+    return compare(samples, system, answers, counts)

@@ -1,0 +1,48 @@
+"""The `whenwhere` command."""
+
+import logging
+import os
+import sqlite3
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+from whenwhere.cli import asking, learning, upkeep
+from whenwhere.core.errors import InputError, WhenwhereError
+
+app = App(
+    name="whenwhere",
+    help="Find when and where a sentence happens in a video.",
+    help_epilogue="With any command, --quiet hides progress and --verbose lists every row left out.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+COMMANDS = [upkeep.demo, asking.find, learning.train, learning.adapt, asking.predict, learning.evaluate]
+for order, command in enumerate(COMMANDS):
+    app.command(command, sort_key=order)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit status: 2 for bad input, 1 for any other failure."""
+    log, handler = logging.getLogger("whenwhere"), logging.StreamHandler()
+    level = logging.DEBUG if "--verbose" in arguments else logging.ERROR if "--quiet" in arguments else logging.INFO
+    log.setLevel(level)
+    log.addHandler(handler)
+    try:
+        app([a for a in arguments if a not in ("--verbose", "--quiet")], exit_on_error=False, print_error=False)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader, such as `head`, has left.
+    except (CycloptsError, WhenwhereError, OSError, sqlite3.OperationalError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, CycloptsError | InputError) else 1
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command to go on from here.", file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,57 @@
+"""Results, for people and for programs."""
+
+import json
+from typing import TYPE_CHECKING
+
+from whenwhere.core.results import Answer
+from whenwhere.core.spans import clock
+
+if TYPE_CHECKING:
+    from whenwhere.api.train import Trained
+    from whenwhere.evaluation.report import Evaluation, Scores
+
+
+def show_table(header: list[str], rows: list[list[str]]) -> None:
+    """Plain aligned columns, which never wrap or cut a path."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in [header, *rows]:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def show_answer(answer: Answer, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(answer.to_dict()))
+        return
+    if not answer.found:
+        print(f'Nothing matches "{answer.query}" well. The nearest moments:')
+    rows = [[str(n), clock(m.start), clock(m.end), f"{m.score:.2f}", m.video] for n, m in enumerate(answer.moments, 1)]
+    show_table(["#", "start", "end", "score", "video"], rows)
+
+
+def show_trained(trained: "Trained") -> None:
+    outcome = trained.card.outcome
+    print(f"Saved the model in {trained.folder}, from epoch {outcome['kept_epoch']} of {outcome['epochs']}.")
+    if outcome["epochs"] and not outcome["kept_epoch"]:
+        print("No epoch beat the starting model on the validation rows, so that is what was kept.")
+
+
+def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(evaluation.to_dict()))
+        return
+
+    def cell(scores: "Scores", metric: str, sign: str) -> str:
+        if metric not in scores.values:
+            return ""
+        low, high = scores.intervals[metric]
+        return f"{scores[metric]:{sign}6.2f} ({low:{sign}.1f}, {high:{sign}.1f})"
+
+    columns = {name: (scores, "") for name, scores in ({evaluation.system: evaluation} | evaluation.baselines).items()}
+    columns |= {f"gain on {name}": (scores, "+") for name, scores in list(evaluation.gains.items())[-1:]}
+    rows = [
+        [metric, *(cell(scores, metric, sign) for scores, sign in columns.values())] for metric in evaluation.values
+    ]
+    show_table(["%", *(name.replace("_", " ") for name in columns)], rows)
+    counts = evaluation.rows
+    print(f"\nIn brackets: 95% intervals. {counts.used} of {counts.read} rows were used:", end=" ")
+    print(f"{counts.clamped} clamped, {counts.dropped} dropped, {counts.missing} with no video.")

@@ -1,0 +1,60 @@
+"""Predictions, in our format or in Moment-DETR's, lined up with their rows."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.results import Answer, Moment
+from whenwhere.core.sample import Sample
+from whenwhere.datasets.text import json_lines, read_text
+
+
+def read_predictions(file: Path, rows: list[Sample]) -> list[Answer]:
+    """One answer for each of a labels file's rows: by `qid` where both files have it, otherwise by order."""
+    records = list(json_lines(read_text(file), file))
+    if records and all(row.qid for row in rows) and all("qid" in record for _, record in records):
+        by_id = {str(record["qid"]): (place, record) for place, record in records}
+        if len(by_id) < len(records):
+            raise InputError(f"{file} has two predictions for one qid. Keep one line for each.")
+        if absent := [row.qid for row in rows if row.qid not in by_id]:
+            raise InputError(f"{file} has no prediction for {len(absent)} rows, such as qid {absent[0]}. Add them.")
+        records = [by_id[str(row.qid)] for row in rows]
+    elif len(records) != len(rows):
+        raise InputError(f"{file} has {len(records)} predictions for {len(rows)} rows. Give one a row, in order.")
+    answers = []
+    for row, (place, record) in zip(rows, records, strict=True):
+        if _letters(str(record.get("query", row.query))) != _letters(row.query):
+            raise InputError(f"{file}, {place} answers {record['query']!r}, not {row.query!r}. Keep the rows' order.")
+        try:
+            answers.append(_answer(record, row))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{file}, {place}: give `moments` with a start and an end each, "
+                f"or `pred_relevant_windows` as [start, end, score] ({error!r})."
+            ) from None
+    return answers
+
+
+def _letters(sentence: str) -> str:
+    return "".join(filter(str.isalnum, sentence.casefold()))
+
+
+def _answer(record: dict[str, Any], row: Sample) -> Answer:
+    if "pred_relevant_windows" in record:
+        moments = [Moment(row.video, float(a), float(b), float(s)) for a, b, s in record["pred_relevant_windows"]]
+    else:
+        moments = [
+            Moment(
+                row.video,
+                float(moment["start"]),
+                float(moment["end"]),
+                float(moment.get("score", 0)),
+                tuple(map(tuple, np.array(moment.get("boxes") or [], float).reshape(-1, 5).tolist())),
+            )
+            for moment in record["moments"]
+        ]
+    if not all(np.isfinite([m.start, m.end, m.score]).all() for m in moments):
+        raise ValueError("a number is not finite")
+    return Answer(row.query, bool(record.get("found", True)), tuple(moments))

@@ -1,0 +1,45 @@
+"""CSV as spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from whenwhere.core.errors import InputError
+from whenwhere.datasets.text import Record
+
+_TITLE_ROWS = 50
+_SYNONYMS = {"sentence": "query", "caption": "query", "file": "video", "filename": "video", "stop": "end"}
+
+
+def column_name(heading: str) -> str:
+    """The field that a heading such as " Start time (s)" stands for."""
+    name = re.sub(r"[\W_]+", " ", heading.lower()).strip()
+    name = re.sub(r"( time| path| name| file)?( s| secs?| seconds)?$", "", name, count=1)
+    return _SYNONYMS.get(name, name)
+
+
+def read_table(text: str, file: Path, needed: set[str]) -> tuple[list[Record], str]:
+    """The rows under the first line that names the `needed` columns, and the file's separator."""
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            for cells in islice(reader, _TITLE_ROWS):
+                if needed <= set(header := [column_name(cell) for cell in cells]):
+                    return list(_records(header, ((reader.line_num, row) for row in reader), file)), separator
+        except csv.Error as error:
+            raise InputError(f"{file}, line {reader.line_num}: {error}. Check the quotation marks.") from None
+    raise InputError(f"{file} has no header row with the columns {' and '.join(sorted(needed))}. Add one.")
+
+
+def _records(header: list[str], rows: Iterator[tuple[int, list[str]]], file: Path) -> Iterator[Record]:
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{file} has two columns for {twice[0]}. Remove or rename one.")
+    for line, row in rows:
+        cells = [cell.strip() for cell in row]
+        if any(cells[len(header) :]):
+            raise InputError(f"{file}, line {line}: more cells than columns. Quote cells that hold the separator.")
+        if any(cells) and [column_name(cell) for cell in cells] != header:
+            yield f"line {line}", {name: cell for name, cell in zip(header, cells, strict=False) if cell}

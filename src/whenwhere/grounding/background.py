@@ -1,0 +1,17 @@
+"""A bank of everyday sentences, against which a sentence's similarity to a frame is judged."""
+
+from importlib.resources import files
+
+import numpy as np
+
+from whenwhere.encoders.dual import Encoder
+from whenwhere.store.cache import Cache
+
+
+def background_vectors(encoder: Encoder) -> np.ndarray:
+    """[K, D]."""
+    bank = files(__package__).joinpath("background.txt").read_text("utf-8")
+    return Cache().remember(
+        f"{encoder.identity}/background/{bank}",
+        lambda: np.stack([encoder.encode_text(sentence).vector for sentence in bank.splitlines()]),
+    )

@@ -1,0 +1,36 @@
+"""The features of whatever a row names: a video, a folder of frames or a feature file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from whenwhere.core.features import VideoFeatures
+from whenwhere.core.paths import is_features
+from whenwhere.core.sample import Sample
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.encoders.names import choose_encoder
+from whenwhere.store.video_features import encode_video, video_duration
+
+
+def pick_encoder(asked: str | None, paths: Iterable[Path], fixed: dict[str, str | None] | None = None) -> str:
+    """`--encoder`, or else what a model or library (`fixed`) or feature files say, or else the default."""
+    claims = {"--encoder": asked, **(fixed or {})}
+    for path in {path.parent: path for path in paths if is_features(path)}.values():
+        from whenwhere.store.feature_files import UNNAMED, describe
+
+        if (name := describe(path).encoder) != UNNAMED:
+            claims[str(path)] = name
+        elif not asked:
+            claims[f"{path} (name its encoder in a features.json beside it, or with --encoder)"] = name
+    return choose_encoder(claims)
+
+
+def footage_features(path: Path, duration: float | None, encoder: str) -> VideoFeatures:
+    if is_features(path):
+        from whenwhere.store.feature_files import read_features
+
+        return read_features(path, duration, encoder)
+    return encode_video(path, load_encoder(encoder))
+
+
+def footage_duration(sample: Sample) -> float:
+    return footage_features(sample.path, None, "").duration if is_features(sample.path) else video_duration(sample.path)

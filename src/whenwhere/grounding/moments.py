@@ -1,0 +1,98 @@
+"""Ranked moments for a sentence, with or without a trained model."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.features import VideoFeatures, grid
+from whenwhere.core.results import Answer, Moment
+from whenwhere.core.sample import Sample
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.grounding.background import background_vectors
+from whenwhere.grounding.footage import footage_features
+from whenwhere.models.moment.decoding import choose_spans
+from whenwhere.models.moment.growth import grown_spans
+from whenwhere.models.moment.outline import Outline
+from whenwhere.models.moment.prior import Prior, confidence
+from whenwhere.store.video_features import SECONDS_PER_STEP
+
+if TYPE_CHECKING:
+    from whenwhere.models.moment.inputs import Phrase
+    from whenwhere.models.moment.model import MomentModel
+
+FOUND = 0.5
+"""The score from which a moment counts as a match."""
+OVERLAP = 0.3
+"""The largest IoU between two moments of one answer."""
+
+
+class MomentFinder:
+    """Answers rows. Each answer depends on its own row alone."""
+
+    def __init__(self, encoder: str, model: "MomentModel | None" = None) -> None:
+        self.encoder, self.model = encoder, model
+        self._features = lru_cache(maxsize=1)(self.features)
+        self._outline = lru_cache(maxsize=1)(self.outline)
+
+    @property
+    def uses_prior(self) -> bool:
+        return self.model is None or self.model.settings.prior
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        return background_vectors(load_encoder(self.encoder))
+
+    def features(self, path: Path, duration: float | None) -> VideoFeatures:
+        """The footage's features, checked against what will read them."""
+        width = self.model.settings.video_width if self.model else self.background.shape[1]
+        features = footage_features(path, duration, self.encoder)
+        if features.vectors.shape[1] != width:
+            raise InputError(
+                f"{path} has features {features.vectors.shape[1]} wide, but {width} is expected of {self.encoder}. "
+                "Extract them again, or correct the encoder in features.json."
+            )
+        return features
+
+    def outline(self, features: VideoFeatures) -> Outline:
+        return Outline(features.resampled(grid(features.duration, SECONDS_PER_STEP)), self.background)
+
+    def phrase(self, query: str) -> "Phrase":
+        assert self.model
+        if not self.uses_prior:
+            return self.model.glove_phrase(query)
+        return self.model.phrase(query, load_encoder(self.encoder).encode_text(query), self.background.mean(axis=0))
+
+    def answer(self, sample: Sample, top: int) -> Answer:
+        if self.uses_prior:
+            sentence = load_encoder(self.encoder).encode_text(sample.query).vector  # Before any long decoding.
+            outline = self._outline(self._features(sample.path, sample.duration))
+            spans, scores = self.ranked(Prior(outline, sentence), sample.query, sentence, top, OVERLAP)
+        else:
+            spans, scores = self._grown(self._features(sample.path, sample.duration), sample.query, top)
+        # A moment ranked lower never scores higher.
+        moments = [moment(sample.video, *both) for both in zip(spans, np.minimum.accumulate(scores), strict=True)]
+        return Answer(sample.query, moments[0].score >= FOUND, tuple(moments))
+
+    def ranked(
+        self, prior: Prior, query: str, sentence: np.ndarray, top: int, overlap: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """[N, 2] spans, best first, and each one's own score."""
+        outline, spans = prior.outline, prior.outline.seconds()
+        correct = self.model.correction(prior, self.phrase(query)) if self.model else None
+        chosen = choose_spans(spans, prior.logits, top, overlap, correct)
+        pooled = [outline.vectors[outline.first[n] : outline.last[n]].sum(axis=0) for n in chosen]
+        return spans[chosen], np.array([confidence(vector, sentence, self.background) for vector in pooled])
+
+    def _grown(self, features: VideoFeatures, query: str, top: int) -> tuple[np.ndarray, np.ndarray]:
+        assert self.model
+        clip, settings = self.model.whole_clip(features), self.model.settings
+        scores = self.model.step_scores(clip, self.phrase(query))
+        steps = grown_spans(scores, top, settings.growth_ratio, settings.growth_floor)
+        return clip.edges[steps], np.array([scores[first:last].mean() for first, last in steps])
+
+
+def moment(video: str, span: np.ndarray, score: float) -> Moment:
+    return Moment(video, round(float(span[0]), 3), round(float(span[1]), 3), round(float(score), 4))

@@ -1,0 +1,66 @@
+"""A model on disk: a folder of safetensors and JSON. Nothing in it is pickled."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.files import staged
+
+FORMAT_VERSION = 1
+CARD = "model.json"
+
+
+class Card(BaseModel):
+    """`model.json`: what the model is, and how it was made."""
+
+    format_version: int = FORMAT_VERSION
+    task: Literal["moment", "tube"]
+    preset: str
+    encoder: str
+    framing: str
+    network: dict[str, Any]
+    training: dict[str, Any] = {}
+    techniques: dict[str, dict[str, Any]] = {}
+    data: dict[str, Any] = {}
+    outcome: dict[str, Any] = {}
+    run: str = ""
+    """A hash of the settings and the data, by which the same run is known again."""
+    weights: str = Field("", pattern=r"^[\w.-]*$")
+
+
+def read_card(folder: Path) -> Card:
+    try:
+        fields = json.loads((folder / CARD).read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was saved by a newer whenwhere (format {fields['format_version']}). Upgrade.")
+        return Card.model_validate(fields)
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{folder} holds no {CARD}. Name a folder that `train` or `adapt` finished.") from None
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
+        raise InputError(f"{folder / CARD} is damaged. Restore it, or train the model again.") from error
+
+
+def read_weights(folder: Path, card: Card) -> dict[str, np.ndarray]:
+    try:
+        return load_file(folder / card.weights)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"{folder / card.weights} is missing or damaged. Restore it, or train again.") from error
+
+
+def write_model(folder: Path, card: Card, weights: dict[str, np.ndarray]) -> None:
+    """The card names its weights and is written last, so a kill leaves the earlier model whole."""
+    blob = save({name: np.require(array, requirements="C") for name, array in weights.items()})
+    card = card.model_copy(update={"weights": f"weights-{hashlib.sha256(blob).hexdigest()[:12]}.safetensors"})
+    for name, contents in [(card.weights, blob), (CARD, card.model_dump_json(indent=2).encode())]:
+        with staged(folder / name) as draft:
+            draft.write_bytes(contents)
+    for old in folder.glob(f"weights-{'?' * 12}.safetensors"):
+        if old.name != card.weights:
+            old.unlink()

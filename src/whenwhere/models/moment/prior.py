@@ -1,0 +1,106 @@
+"""The untrained answer: a log-probability for every candidate span, from frozen features alone.
+
+This is ours, not the paper's. A span's logit is a weighted sum of the terms below. `benchmarks/fit_prior.py`
+fits the weights, one set for all footage and all encoders.
+"""
+
+import numpy as np
+
+from whenwhere.models.moment.outline import Outline
+
+WEIGHTS = {
+    "contrast": 0.6,
+    "height": 0.45,
+    "peak": 0.1,
+    "flanks": -0.65,
+    "cuts": 1.9,
+    "changes": 0.65,
+    "ends": 1.45,
+    "activity": 0.4,
+    "length": -0.9,
+    "odd_length": -1.2,
+}
+_USUAL_SECONDS = 8.0
+_EVEN_LEAD = 0.7
+
+
+def relevance(outline: Outline, sentence: np.ndarray) -> np.ndarray:
+    """[T], how well each step fits the sentence, less the video's mean.
+
+    Half the typical sentence is taken off, because some frames (titles, faces) resemble every sentence.
+    """
+    scores = outline.vectors @ (sentence - outline.typical / 2) / outline.spread.mean()
+    return (scores - scores.mean()).astype(np.float64)
+
+
+def confidence(vectors: np.ndarray, sentence: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how likely the sentence is to describe spans whose summed features are [..., D].
+
+    The sentence must beat the typical background sentence and come near the best one. Nothing else in the
+    video enters, so this compares across videos.
+    """
+    rivals = vectors @ background.T
+    bar = (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2
+    lead = (vectors @ sentence - bar) / rivals.std(axis=-1).clip(min=1e-6)
+    return (1 + np.tanh(0.65 * (lead - _EVEN_LEAD))) / 2
+
+
+def edge_strength(outline: Outline) -> tuple[np.ndarray, np.ndarray]:
+    """[T + 1] each: how like a cut each edge is, from 0 to 1, and its log change against the video's usual."""
+    return np.tanh(outline.change / 0.25) ** 2, _unusual(outline.change)
+
+
+def _unusual(change: np.ndarray) -> np.ndarray:
+    return np.pad(np.log((change[1:-1] + 0.02) / (np.median(change) + 0.02)), 1)
+
+
+def shape_terms(outline: Outline) -> dict[str, np.ndarray]:
+    """The terms, [N] each, that do not depend on the sentence."""
+    first, last = outline.first, outline.last
+    cut, unusual = edge_strength(outline)
+    cut[[0, -1]] = np.nan
+    activity = np.append(0, _unusual(outline.flicker)[:-1].cumsum())
+    length = np.log((outline.edges[last] - outline.edges[first]) / _USUAL_SECONDS)
+    return {
+        "cuts": np.nan_to_num(np.fmin(cut[first], cut[last])),
+        "changes": unusual[first] + unusual[last],
+        "ends": (first == 0) * 1.0 + (last == len(outline)),
+        "activity": (activity[last] - activity[first + 1]) / (last - first),
+        "length": length,
+        # Heavy tails, so that plain evidence of a two-second or a three-minute event wins.
+        "odd_length": np.log1p(4 * length**2),
+    }
+
+
+def evidence_terms(outline: Outline, scores: np.ndarray) -> dict[str, np.ndarray]:
+    """The terms, [N] each, that come from the [T] `relevance` of the steps."""
+    first, last, steps = outline.first, outline.last, len(outline)
+    length, total = last - first, np.append(0, scores.cumsum())
+    # The span's excess over the rest of the video, in standard errors if steps had unit noise.
+    excess = (total[last] - total[first]) / np.sqrt(length * (1 - length / (steps + 1)))
+    deviation = np.sqrt(scores.var() + 0.15**2)
+    peaks = np.append(0, np.exp(3 * (scores - scores.max()) / deviation).cumsum())
+    reach = np.maximum(2, length // 2)
+    left, right = (first - reach).clip(min=0), (last + reach).clip(max=steps)
+    before = (total[first] - total[left]) / (first - left).clip(min=1)
+    after = (total[right] - total[last]) / (right - last).clip(min=1)
+    return {
+        # A short video says little about its own deviation.
+        "contrast": excess / deviation * steps / (steps + 60),
+        # Neighbouring steps are alike, so a long span is not as much more evidence as its length says.
+        "height": excess / np.sqrt(1 + length / 20),
+        "peak": np.log((peaks[last] - peaks[first]) / peaks[-1] + 1e-6),
+        "flanks": (before + after) / 2,
+    }
+
+
+class Prior:
+    """The prior's reading of one sentence on one video."""
+
+    def __init__(self, outline: Outline, sentence: np.ndarray) -> None:
+        self.outline, self.relevance = outline, relevance(outline, sentence)
+        terms = shape_terms(outline) | evidence_terms(outline, self.relevance)
+        self.terms = np.stack([terms[name] for name in WEIGHTS], axis=1, dtype=np.float32)
+        """[N, K], in the order of `WEIGHTS`."""
+        self.logits = self.terms @ np.array(list(WEIGHTS.values()), np.float32)
+        """[N]."""

@@ -1,0 +1,97 @@
+"""The rows of a run: labelled source rows, split for validation, and an unlabelled target."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.paths import hdf5_file
+from whenwhere.core.sample import Sample
+from whenwhere.datasets.labels import clean_labels, with_footage
+from whenwhere.datasets.media import list_media
+from whenwhere.datasets.rows import read_rows, read_sentences
+from whenwhere.grounding.footage import footage_duration
+from whenwhere.store.cache import Cache
+
+
+@dataclass(frozen=True)
+class Target:
+    """Footage and sentences with no labels. `rows` pairs them, when that is known."""
+
+    videos: dict[Path, float | None] = field(default_factory=dict)
+    """Each with its duration, if a row gave one."""
+    sentences: list[str] = field(default_factory=list)
+    rows: list[Sample] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Data:
+    source: list[Sample]
+    validation: list[Sample]
+    target: Target
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(dict.fromkeys([*(row.path for row in self.source + self.validation), *self.target.videos]))
+
+    @property
+    def sentences(self) -> list[str]:
+        return [row.query for row in self.source + self.validation] + self.target.sentences
+
+    def summary(self) -> dict[str, Any]:
+        """What a model records of its data: counts, and a hash of the footage, the sentences and the labels."""
+        fingerprint = cache(Cache().fingerprint)
+
+        def footage(path: Path) -> str:
+            return fingerprint(hdf5_file(path) or path) + path.name
+
+        def listed(rows: list[Sample]) -> list[Any]:
+            return [(footage(row.path), row.query, row.windows, row.boxes, row.duration) for row in rows]
+
+        target = self.target
+        everything = [
+            *map(listed, (self.source, self.validation, target.rows)),
+            *map(footage, target.videos),
+            target.sentences,
+        ]
+        return {
+            "source_rows": len(self.source),
+            "validation_rows": len(self.validation),
+            "target_videos": len(target.videos),
+            "target_sentences": len(target.sentences),
+            "target_paired": bool(target.rows),
+            "sha256": hashlib.sha256(json.dumps(everything).encode()).hexdigest(),
+        }
+
+
+def read_labels(file: Path | None, media: Path | None) -> list[Sample]:
+    if file is None:
+        return []
+    return _in_order(clean_labels(read_rows(file, media, labelled=True), file, footage_duration)[0])
+
+
+def read_target(target: Path, sentences: Path | None, media: Path | None, unpaired: bool) -> Target:
+    """A file of rows, whose times and boxes are never read, or a folder and a file of sentences."""
+    extra = read_sentences(sentences) if sentences else []
+    if target.is_dir() or hdf5_file(target):
+        return Target(dict.fromkeys(list_media(target)), sorted(set(extra)))
+    if extra and not unpaired:
+        raise InputError(f"{target} already pairs videos with sentences. Leave out --sentences, or add --unpaired.")
+    rows = _in_order(with_footage(read_rows(target, media, labelled=False), target))
+    queries = sorted({row.query for row in rows}.union(extra))
+    return Target({row.path: row.duration for row in rows}, queries, [] if unpaired else rows)
+
+
+def hold_out(rows: list[Sample], share: float) -> tuple[list[Sample], list[Sample]]:
+    """Training and validation rows, split by video. With too few videos for the share, none are held out."""
+    videos = sorted({row.path for row in rows}, key=lambda path: (hashlib.sha256(path.name.encode()).digest(), path))
+    held = set(videos[: min(int(share * len(videos)), len(videos) - 1)])
+    return [row for row in rows if row.path not in held], [row for row in rows if row.path in held]
+
+
+def _in_order(rows: list[Sample]) -> list[Sample]:
+    """A file's order of rows often follows the order of events, so it must not reach training."""
+    return sorted(rows, key=lambda row: (row.path, row.duration or 0, row.query, row.windows))

@@ -1,0 +1,77 @@
+"""Rows as examples for the moment network."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, groupby, islice, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from whenwhere.core.features import VideoFeatures
+from whenwhere.core.progress import track
+from whenwhere.core.sample import Sample
+from whenwhere.core.spans import Span
+from whenwhere.grounding.moments import MomentFinder
+from whenwhere.models.moment.inputs import WINDOW_STEPS, Clip, Phrase, windows
+from whenwhere.models.moment.prior import Prior
+
+_LONGEST_CROP = 4 * WINDOW_STEPS
+
+
+@dataclass(frozen=True, eq=False)
+class MomentExample:
+    video: Path
+    clip: Clip
+    phrase: Phrase
+    windows: tuple[Span, ...] = ()
+
+
+def paired_examples(finder: MomentFinder, samples: Sequence[Sample]) -> list[MomentExample]:
+    """One example a row. A long video is cropped around the row's moment or, with no label, the prior's."""
+    examples = []
+    rows = track(samples, "Preparing rows", len(samples))
+    for (path, duration), group in groupby(rows, lambda sample: (sample.path, sample.duration)):
+        features = finder.features(path, duration)
+        whole = _clips(finder, features)
+        outline = finder.outline(features) if len(whole) > 1 else None
+        for sample in group:
+            phrase, clip = finder.phrase(sample.query), whole[0]
+            if outline:
+                span = (
+                    sample.windows[0]
+                    if sample.windows
+                    else outline.seconds()[Prior(outline, phrase.vector).logits.argmax()]
+                )
+                clip = Clip.seen_by_prior(outline, *_crop(outline.edges, span, sample.query))
+            examples.append(MomentExample(path, clip, phrase, sample.windows))
+    return examples
+
+
+def unpaired_examples(
+    finder: MomentFinder, videos: dict[Path, float | None], sentences: Sequence[str]
+) -> list[MomentExample]:
+    """Every window of every video and every sentence, joined in an order that means nothing."""
+    listed = track(videos, "Preparing footage", len(videos))
+    clips = [(path, clip) for path in listed for clip in _clips(finder, finder.features(path, videos[path]))]
+    phrases = [finder.phrase(sentence) for sentence in track(sentences, "Reading sentences", len(sentences))]
+    joined: Iterator[tuple[tuple[Path, Clip], Phrase]] = zip(cycle(clips), cycle(phrases))
+    return [MomentExample(*video, phrase) for video, phrase in islice(joined, max(len(clips), len(phrases)))]
+
+
+def _clips(finder: MomentFinder, features: VideoFeatures) -> list[Clip]:
+    if not finder.uses_prior:
+        assert finder.model
+        return [finder.model.whole_clip(features)]
+    outline = finder.outline(features)
+    return [Clip.seen_by_prior(outline, first, last) for first, last in pairwise(windows(len(outline)))]
+
+
+def _crop(edges: np.ndarray, span: Sequence[float], query: str) -> tuple[int, int]:
+    """Steps around the span, which falls anywhere among them so that its position teaches nothing."""
+    steps = len(edges) - 1
+    first, last = np.searchsorted(edges, span).clip(0, steps).tolist()
+    length = min(steps, _LONGEST_CROP, max(WINDOW_STEPS, 3 * (last - first) // 2))
+    slack = max(0, length - (last - first) - 1)
+    start = first - 1 - np.random.default_rng([first, *query.encode()]).integers(slack + 1)
+    start = int(np.clip(start, 0, steps - length))
+    return start, start + length

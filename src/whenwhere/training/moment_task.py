@@ -1,0 +1,135 @@
+"""Moments, as the training loop sees them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from whenwhere.core.features import VideoFeatures
+from whenwhere.core.sample import Sample
+from whenwhere.core.spans import coverage, span_iou
+from whenwhere.encoders.glove import split_words
+from whenwhere.grounding.moments import MomentFinder
+from whenwhere.models.moment.decoding import SHORTLIST, best_indices
+from whenwhere.models.moment.encoders import Sequences
+from whenwhere.models.moment.growth import grow
+from whenwhere.models.moment.inputs import Shortlist, stack
+from whenwhere.models.moment.interaction import StepScores
+from whenwhere.models.moment.losses import contrastive_loss, frame_loss
+from whenwhere.models.moment.network import MomentNetwork
+from whenwhere.models.moment.outline import Outline
+from whenwhere.models.moment.prior import Prior
+from whenwhere.models.moment.settings import MomentSettings
+from whenwhere.training.moment_examples import MomentExample, paired_examples, unpaired_examples
+from whenwhere.training.protocol import Task
+
+_TRUE_SPANS = 32
+_SHARPNESS = 15.0
+"""How fast the share of the truth given to a span falls with its IoU."""
+
+
+class Encoded(NamedTuple):
+    videos: Sequences
+    sentences: Sequences
+
+
+class Reading(NamedTuple):
+    """The prior on one example."""
+
+    relevance: np.ndarray
+    shortlist: Shortlist
+    spans: np.ndarray
+
+
+class MomentTask(Task):
+    network: MomentNetwork
+    settings: MomentSettings
+
+    def __init__(self, finder: MomentFinder) -> None:
+        assert finder.model
+        self.finder, self.model, self.network = finder, finder.model, finder.model.network
+        self.settings = finder.model.settings
+        self.reading = lru_cache(maxsize=8192)(self._reading)
+
+    def examples(self, rows: Sequence[Sample]) -> list[MomentExample]:
+        return paired_examples(self.finder, rows)
+
+    def unpaired(self, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[MomentExample]:
+        return unpaired_examples(self.finder, videos, sentences)
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return self.model.weights()
+
+    def forward(self, examples: Sequence[MomentExample], random: np.random.Generator | None = None) -> Encoded:
+        return Encoded(
+            self.network.video([e.clip for e in examples]), self.network.sentence([e.phrase for e in examples])
+        )
+
+    def supervised(self, examples: Sequence[MomentExample], output: Encoded) -> dict[str, Tensor]:
+        scores = self.network.interaction(*output)
+        losses = {"frame": self.frame_loss(examples, scores, output), "contrastive": self.contrastive(examples, output)}
+        if self.finder.uses_prior:
+            losses["span"] = self._span_loss(examples, scores, output)
+        return losses
+
+    def frame_loss(self, examples: Sequence[MomentExample], scores: StepScores, output: Encoded) -> Tensor:
+        covered = stack([coverage(e.clip.edges, e.windows) for e in examples], scores.weight.device)
+        return frame_loss(scores, covered, output.videos.mask)
+
+    def contrastive(self, examples: Sequence[MomentExample], output: Encoded) -> Tensor:
+        """Eq. 11, on true or mined pairs. Without the prior it also trains the score that mining shortlists by."""
+        videos = np.array([str(e.video) for e in examples])
+        texts = np.array([" ".join(split_words(e.phrase.text)) for e in examples])
+        alike = torch.tensor((videos[:, None] == videos) | (texts[:, None] == texts), device=output.videos.mask.device)
+        scores = [self.network.interaction.all_pairs(*output)]
+        if not self.finder.uses_prior:
+            scores.append(self.network.rough_scores(output.videos, self.network.probes(output.sentences)))
+        return torch.stack([contrastive_loss(s, alike, self.settings.temperature) for s in scores]).sum()
+
+    def corrections(self, examples: Sequence[MomentExample], scores: StepScores, output: Encoded) -> Tensor:
+        """[B, N], what the network adds to the logits of each example's shortlist."""
+        readings, correction = [self.reading(e) for e in examples], self.network.correction
+        relevance = stack([reading.relevance for reading in readings], scores.fused.device)
+        per_step = correction.per_step(scores.fused, relevance, output.videos.mask)
+        return correction.per_span(per_step, output.sentences.mean(), [reading.shortlist for reading in readings])
+
+    def validate(self, examples: Sequence[MomentExample]) -> float:
+        """With the prior, the log-likelihood of the true spans, which is steadier than a recall. Otherwise mIoU."""
+        total, settings = 0.0, self.settings
+        if self.finder.uses_prior:
+            for start in range(0, len(examples), 64):
+                output = self.forward(batch := examples[start : start + 64])
+                total -= len(batch) * self._span_loss(batch, self.network.interaction(*output), output).item()
+        else:
+            for example in examples:
+                scores = self.model.step_scores(example.clip, example.phrase)
+                steps = grow(scores, int(scores.argmax()), settings.growth_ratio, settings.growth_floor)
+                total += span_iou(example.clip.edges[list(steps)], example.windows).max()
+        return float(total / len(examples))
+
+    def _span_loss(self, examples: Sequence[MomentExample], scores: StepScores, output: Encoded) -> Tensor:
+        """Ours: cross-entropy between the corrected logits and the spans' closeness to the truth."""
+        readings, device = [self.reading(e) for e in examples], scores.fused.device
+        logits = stack([r.shortlist.logits for r in readings], device, -1e4) + self.corrections(
+            examples, scores, output
+        )
+        ious = stack([_ious(r.spans, e) for r, e in zip(readings, examples, strict=True)], device, -1e4)
+        return cross_entropy(logits, (_SHARPNESS * ious).softmax(1))
+
+    def _reading(self, example: MomentExample) -> Reading:
+        clip = example.clip
+        outline = Outline(VideoFeatures(clip.vectors, clip.edges, self.finder.encoder), self.finder.background)
+        prior = Prior(outline, example.phrase.vector)
+        chosen = best_indices(prior.logits, SHORTLIST)
+        if example.windows:
+            chosen = np.union1d(chosen, best_indices(_ious(outline.seconds(), example), _TRUE_SPANS))
+        return Reading(prior.relevance, Shortlist.of(prior, chosen), outline.seconds(chosen))
+
+
+def _ious(spans: np.ndarray, example: MomentExample) -> np.ndarray:
+    return span_iou(spans[:, None], example.windows).max(axis=1)

@@ -1,0 +1,33 @@
+"""The optimiser and its learning rate."""
+
+import torch
+from torch import nn
+
+from whenwhere.training.settings import TrainingSettings
+
+
+def make_optimiser(network: nn.Module, techniques: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
+    """AdamW, which without weight decay is Adam."""
+    groups: dict[float, list[nn.Parameter]] = {}
+    for name, parameter in [*network.named_parameters(), *techniques.named_parameters("techniques")]:
+        scale = next((scale for start, scale in settings.rate_scales.items() if name.startswith(start)), 1.0)
+        if parameter.requires_grad:
+            groups.setdefault(scale, []).append(parameter)
+    listed = [{"params": parameters, "scale": scale} for scale, parameters in groups.items()]
+    return torch.optim.AdamW(listed, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+
+
+def set_rate(optimiser: torch.optim.Optimizer, settings: TrainingSettings, step: int, steps: int) -> None:
+    """The rate depends on the step's number alone, so neither resuming nor the process count can shift it."""
+    rising = min(1, (step + 1) / max(1, settings.warmup * steps))
+    falling = 1 - step / steps if settings.schedule == "linear" else 0.1 ** (step >= settings.drop_at * steps)
+    for group in optimiser.param_groups:
+        group["lr"] = settings.learning_rate * group["scale"] * rising * falling
+
+
+@torch.no_grad()
+def follow(follower: nn.Module, leader: nn.Module, momentum: float) -> None:
+    """Move one network's weights a little towards another's: an exponential moving average."""
+    for behind, ahead in zip(follower.parameters(), leader.parameters(), strict=True):
+        if ahead.requires_grad:
+            behind.lerp_(ahead, 1 - momentum)

@@ -1,0 +1,37 @@
+"""How the loop trains."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from whenwhere.core.settings import Fraction, Settings
+
+
+class TrainingSettings(Settings):
+    """The defaults are those of the default moment preset."""
+
+    seed: NonNegativeInt = 0
+    epochs: NonNegativeInt = 10
+    min_epoch_steps: PositiveInt = 20
+    """An epoch is one pass over the source rows, but never shorter than this."""
+    batch: PositiveInt = 32
+    """Rows from each domain."""
+    batches_per_step: PositiveInt = 1
+    """Batches whose gradients are averaged. Several processes share them out."""
+    learning_rate: PositiveFloat = 2e-3
+    rate_scales: dict[str, NonNegativeFloat] = {}
+    """Multiples of the rate, for the parameters whose names start with each key."""
+    weight_decay: NonNegativeFloat = 0.05
+    warmup: Fraction = 0.05
+    schedule: Literal["linear", "drop"] = "linear"
+    """Fall evenly to zero, or drop to a tenth after `drop_at` of the run."""
+    drop_at: Fraction = 0.8
+    clip_norm: NonNegativeFloat = 1.0
+    """0: no clipping."""
+    average: Fraction = 0.0
+    """Keep a moving average of the weights, with this momentum, in place of the weights themselves."""
+    holdout: Fraction = 0.1
+    """The share of source videos kept for validation, when no validation file is given."""
+    patience: NonNegativeInt = 0
+    """Stop after this many epochs without a better source validation score. 0: never."""
+    keep: Literal["best", "last"] = "best"
