@@ -1,15 +1,17 @@
 """Fit the prior's weights (`models/moment/prior.py`) by maximum likelihood, on training rows only.
 
-Besides charades/train and reels/train it uses two sets spliced from reels/train, so that the weights hold
-beyond half-minute videos and ten-second events: events of 2 s to 3 min, and seven reels joined into one.
+Besides charades/train and reels/train it uses spliced sets, so that the weights hold beyond half-minute videos
+and ten-second events: events of 2 s to 3 min, and seven reels joined into one.
 """
 
 import numpy as np
 import torch
 from evaluation_data import data_folder
+from PIL import Image
 
 from whenwhere.core.features import VideoFeatures, unit
 from whenwhere.core.spans import span_iou
+from whenwhere.datasets.demo import SENTENCES, shot_pictures
 from whenwhere.datasets.rows import read_rows
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.grounding.background import background_vectors
@@ -53,6 +55,27 @@ def any_length(reels):
         yield joined([around[:start], shot(event, seconds), around[start:]]), event[1], (start, start + seconds)
 
 
+def plain():
+    """The same from the demo's footage, where nothing is ambiguous. Half are faded into one still scene."""
+    shots = {name: unit(list(ENCODER.encode_images(pictures(name)))) for name in SENTENCES}
+
+    def stretched(name, seconds):
+        return shots[name][np.linspace(0, 19, seconds).round().astype(int)]
+
+    for number, seconds in enumerate([2, 4, 25, 45, 180] * 40):
+        event, *others = RANDOM.permutation(list(shots))
+        usual = 300 if number % 2 else RANDOM.choice([5, 30])
+        around = np.concatenate([stretched(other, RANDOM.integers(usual // 2, usual * 2)) for other in others])[:200]
+        start = RANDOM.integers(3, len(around) - 3)
+        during = unit(stretched(event, seconds) + number % 2 * 1.5 * around[start])
+        sentence = ENCODER.encode_text(SENTENCES[event]).vector
+        yield joined([around[:start], during, around[start:]]), sentence, (start, start + seconds)
+
+
+def pictures(name):
+    return (np.asarray(Image.fromarray(picture).resize(ENCODER.size)) for picture in shot_pictures(name, 20))
+
+
 def long_videos(reels):
     videos = list(dict.fromkeys(features for features, _, _ in reels))
     for features, sentence, (start, end) in reels[::3]:
@@ -81,8 +104,9 @@ def table(features, sentence, window):
 def main():
     reels = real("reels")
     sets = {"charades": real("charades"), "reels": reels, "any length": any_length(reels), "long": long_videos(reels)}
+    sets["plain"] = plain()
     tables = {name: torch.tensor(np.stack([table(*e) for e in examples])) for name, examples in sets.items()}
-    shares = {"charades": 1.0, "reels": 0.6, "any length": 0.4, "long": 0.2}
+    shares = {"charades": 1.0, "reels": 0.6, "any length": 0.3, "long": 0.2, "plain": 0.4}
     weights = torch.tensor(list(prior.WEIGHTS.values()), requires_grad=True)
     optimiser = torch.optim.LBFGS([weights], max_iter=40, line_search_fn="strong_wolfe")
 

@@ -45,4 +45,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # NumPy's products here are small, and its idle threads would spin on the cores that the networks need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.exit(run(sys.argv[1:]))

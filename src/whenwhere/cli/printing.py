@@ -3,8 +3,8 @@
 import json
 from typing import TYPE_CHECKING
 
+from whenwhere.core.clock import clock
 from whenwhere.core.results import Answer
-from whenwhere.core.spans import clock
 
 if TYPE_CHECKING:
     from whenwhere.api.train import Trained

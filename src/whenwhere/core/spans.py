@@ -30,10 +30,3 @@ def coverage(edges: np.ndarray, spans: ArrayLike) -> np.ndarray:
     starts, ends = np.asarray(spans, np.float64).reshape(-1, 2).T[..., None]
     overlap = np.minimum(edges[1:], ends) - np.maximum(edges[:-1], starts)
     return (overlap.clip(min=0).sum(0) / np.diff(edges)).clip(max=1)
-
-
-def clock(seconds: float, decimals: int = 1) -> str:
-    """A time as a player shows it: 1:15.5, or 2:01:15.5 past the hour."""
-    minutes, rest = divmod(round(seconds, decimals), 60)
-    hours, minutes = divmod(int(minutes), 60)
-    return (f"{hours}:{minutes:02}" if hours else f"{minutes}") + f":{rest:0{3 + decimals}.{decimals}f}"

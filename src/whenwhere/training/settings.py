@@ -11,7 +11,7 @@ class TrainingSettings(Settings):
     """The defaults are those of the default moment preset."""
 
     seed: NonNegativeInt = 0
-    epochs: NonNegativeInt = 10
+    epochs: NonNegativeInt = 6
     min_epoch_steps: PositiveInt = 20
     """An epoch is one pass over the source rows, but never shorter than this."""
     batch: PositiveInt = 32

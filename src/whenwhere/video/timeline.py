@@ -55,8 +55,8 @@ def read_timeline(container: InputContainer, stream: VideoStream) -> Timeline | 
         return None
     tick, period = float(stream.time_base or 1), 1 / float(stream.guessed_rate or 25)
     keyframes = np.flatnonzero(is_key) if is_key.any() else np.zeros(1, int)
-    # Raw streams have no clock, and in recordings joined end to end it starts again.
-    if np.isnan(stamps).any() or (np.diff(stamps[keyframes]) < 0).any():
+    # Raw streams have no clock, program streams a partial one, and in joined recordings it starts again.
+    if np.isnan(stamps).any() or (np.diff(stamps if counted else stamps[keyframes]) <= 0).any():
         counted, stamps = True, np.arange(len(stamps)) * period / tick
     playable = (hidden == 0) & (stamps >= stamps[keyframes[0]]) & (np.arange(len(stamps)) >= keyframes[0])
     shown = np.flatnonzero(playable)[np.argsort(stamps[playable], kind="stable")]

@@ -25,7 +25,7 @@ def consensus(spans: np.ndarray, logits: np.ndarray) -> int:
     """The span most likely to overlap the true one well, which need not be the likeliest to equal it."""
     voters = best_indices(logits, _VOTERS)
     overlap = span_iou(spans[voters, None], spans[voters])
-    gain = 0.3 * overlap + 1 / (1 + np.exp(15 * (0.5 - overlap)))
+    gain = 0.6 * overlap**2 + 1 / (1 + np.exp(15 * (0.5 - overlap)))
     return int(voters[(gain @ np.exp(logits[voters] - logits.max())).argmax()])
 
 

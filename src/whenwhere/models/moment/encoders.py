@@ -42,17 +42,28 @@ class Sequences(NamedTuple):
         return Sequences(weights @ self.states, members.any(2), weights @ self.frozen)
 
 
+class ChannelDropout(nn.Dropout):
+    """Drops the same channels of [B, T, D] at every step, since neighbouring steps would give them away."""
+
+    def forward(self, sequences: Tensor) -> Tensor:
+        return sequences * super().forward(torch.ones_like(sequences[:, :1])) if self.training else sequences
+
+
 class VideoEncoder(nn.Module):
     """A projection, then self-attention over the steps."""
 
     def __init__(self, settings: MomentSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.drop, self.project = nn.Dropout(settings.input_dropout), nn.Linear(settings.video_width, settings.width)
+        self.drop, self.project = (
+            ChannelDropout(settings.input_dropout),
+            nn.Linear(settings.video_width, settings.width),
+        )
         self.cues = nn.Linear(CUES + 2 * _HARMONICS, settings.width, bias=False)
         self.attention = nn.TransformerEncoderLayer(
             settings.width, settings.heads, 2 * settings.width, settings.dropout, batch_first=True
         )
+        self.attention.self_attn.dropout = 0  # Dropping attention weights would rule out the fused kernel.
 
     def forward(self, clips: Sequence[Clip]) -> Sequences:
         device = self.cues.weight.device
@@ -72,7 +83,7 @@ class SentenceEncoder(nn.Module):
 
     def __init__(self, settings: MomentSettings) -> None:
         super().__init__()
-        self.settings, self.drop = settings, nn.Dropout(settings.input_dropout)
+        self.settings, self.drop = settings, ChannelDropout(settings.input_dropout)
         self.gru = nn.GRU(settings.word_width, settings.width // 2, batch_first=True, bidirectional=True)
 
     def forward(self, phrases: Sequence[Phrase]) -> Sequences:

@@ -9,16 +9,17 @@ import numpy as np
 from whenwhere.models.moment.outline import Outline
 
 WEIGHTS = {
-    "contrast": 0.6,
-    "height": 0.45,
-    "peak": 0.1,
-    "flanks": -0.65,
-    "cuts": 1.9,
-    "changes": 0.65,
-    "ends": 1.45,
-    "activity": 0.4,
-    "length": -0.9,
-    "odd_length": -1.2,
+    "contrast": 0.78,
+    "height": 0.38,
+    "steady_height": 2.52,
+    "peak": 0.06,
+    "flanks": -0.76,
+    "cuts": 1.67,
+    "changes": 0.52,
+    "ends": 1.44,
+    "activity": 0.47,
+    "length": -0.94,
+    "odd_length": -1.22,
 }
 _USUAL_SECONDS = 8.0
 _EVEN_LEAD = 0.7
@@ -79,6 +80,7 @@ def evidence_terms(outline: Outline, scores: np.ndarray) -> dict[str, np.ndarray
     # The span's excess over the rest of the video, in standard errors if steps had unit noise.
     excess = (total[last] - total[first]) / np.sqrt(length * (1 - length / (steps + 1)))
     deviation = np.sqrt(scores.var() + 0.15**2)
+    jitter = 0.03 + np.median(np.abs(np.diff(scores, prepend=scores[0])))
     peaks = np.append(0, np.exp(3 * (scores - scores.max()) / deviation).cumsum())
     reach = np.maximum(2, length // 2)
     left, right = (first - reach).clip(min=0), (last + reach).clip(max=steps)
@@ -89,6 +91,8 @@ def evidence_terms(outline: Outline, scores: np.ndarray) -> dict[str, np.ndarray
         "contrast": excess / deviation * steps / (steps + 60),
         # Neighbouring steps are alike, so a long span is not as much more evidence as its length says.
         "height": excess / np.sqrt(1 + length / 20),
+        # In steady footage, such as a fixed camera's, even a brief rise is no accident.
+        "steady_height": (total[last] - total[first]) / length / (1 + (jitter / 0.07) ** 2),
         "peak": np.log((peaks[last] - peaks[first]) / peaks[-1] + 1e-6),
         "flanks": (before + after) / 2,
     }

@@ -24,7 +24,7 @@ class MomentSettings(Settings):
     interaction: Literal["additive", "dot"] = "additive"
     """Eq. 6, or scaled dot products in its place."""
     interaction_width: PositiveInt = 16
-    pair_steps: NonNegativeInt = 16
+    pair_steps: NonNegativeInt = 8
     """Pool videos to this many steps for the pair score of Eq. 8, which is taken for many pairs. 0: never."""
     temperature: PositiveFloat = 0.1
     growth_ratio: Fraction = 0.8

@@ -1,0 +1,39 @@
+"""Generated videos whose every frame says when it is shown."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+
+def picture(seconds, size=(96, 64)):
+    """The grey level is 20 times the time. A red patch marks the top left corner."""
+    pixels = np.full((size[1], size[0], 3), round(20 * seconds) % 256, np.uint8)
+    pixels[: size[1] // 4, : size[0] // 4] = (255, 0, 0)
+    return pixels
+
+
+def told_time(pixels):
+    return pixels[pixels.shape[0] // 2 :, :, 1].mean() / 20
+
+
+def is_upright(pixels):
+    red, green, _ = pixels[3, 3].astype(int)
+    return red - green > 150
+
+
+def encode(file, times, codec="libx264", rate=10, pictures=None, options=None, offset=0, setup=None, **stream_fields):
+    pictures = pictures or [picture(seconds) for seconds in times]
+    with av.open(f"file:{file}", "w") as container:
+        stream = container.add_stream(codec, rate, options or {})
+        stream.height, stream.width = pictures[0].shape[:2]
+        for name, value in stream_fields.items():
+            setattr(stream, name, value)
+        if setup:
+            setup(container, stream)
+        for seconds, pixels in zip(times, pictures, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            frame.pts, frame.time_base = round((seconds + offset) * rate), Fraction(1, rate)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return file

@@ -1,0 +1,66 @@
+import json
+import os
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WHENWHERE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WHENWHERE_DEVICE", "cpu")
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("WHENWHERE_DATA", "absent"))
+    if not folder.is_dir():
+        pytest.skip("WHENWHERE_DATA does not name the evaluation data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def film(tmp_path_factory):
+    """Real photographs: coffee for 0-6 s, a cat for 6-11 s, a rocket for 11-19 s."""
+    from whenwhere.datasets.demo import write_film
+
+    file = tmp_path_factory.mktemp("film") / "film.mp4"
+    write_film(file, [("coffee", 6), ("cat", 5), ("rocket", 8)], rate=4)
+    return file
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """Two labelled domains of feature files, and word vectors. See `planted_features`."""
+    from planted_features import write_domain, write_glove
+
+    folder = tmp_path_factory.mktemp("planted")
+    for seed, (name, shift) in enumerate([("source", 0), ("test", 0), ("target", 1)]):
+        write_domain(folder / name, seed, shift)
+    write_glove(folder / "glove.txt")
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, check its exit status, and return what it printed."""
+    from whenwhere.cli.main import run
+
+    def command(*arguments, status=0):
+        capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        if status:
+            return printed.err
+        return json.loads(printed.out) if "--json" in arguments else printed.out
+
+    return command

@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from tiny_encoders import save_tiny
+
+from whenwhere import InputError
+from whenwhere.core.features import unit
+from whenwhere.encoders.checkpoints import load_checkpoint
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.encoders.glove import read_glove
+from whenwhere.encoders.names import choose_encoder
+from whenwhere.encoders.runtime import torch_network
+from whenwhere.encoders.towers import ImageTower
+
+PICTURES = np.random.default_rng(0).integers(0, 255, (11, 32, 32, 3), np.uint8)
+
+
+@pytest.mark.parametrize("kind", ["clip", "siglip", "siglip2"])
+def test_both_runtimes_agree_with_transformers(tmp_path, kind):
+    model = save_tiny(tmp_path, kind)
+    pixels = (torch.tensor(PICTURES) / 255 - 0.5) / 0.25
+    inputs = {"pixel_values": pixels.permute(0, 3, 1, 2)}
+    if kind == "siglip2":
+        patches = pixels.reshape(11, 4, 8, 4, 8, 3).transpose(2, 3).reshape(11, 16, -1)
+        inputs = {
+            "pixel_values": patches,
+            "pixel_attention_mask": torch.ones(11, 16),
+            "spatial_shapes": torch.full((11, 2), 4),
+        }
+    with torch.no_grad():
+        expected = model(input_ids=torch.tensor([[2, 3, 5, 6] + [0] * 4 * (kind != "clip")]), **inputs)
+
+    encoder = load_encoder(str(tmp_path))
+    assert encoder.encode_text("A red square").vector == pytest.approx(expected.text_embeds[0].numpy(), abs=0.02)
+    assert np.stack(list(encoder.encode_images(PICTURES))) == pytest.approx(expected.image_embeds.numpy(), abs=0.02)
+    [through_torch] = torch_network(ImageTower(*load_checkpoint(tmp_path)), "cpu")(PICTURES)
+    assert unit(through_torch) == pytest.approx(expected.image_embeds.numpy(), abs=1e-4)
+
+
+def test_a_pictures_vector_does_not_depend_on_its_batch():
+    pictures = np.random.default_rng(0).integers(0, 255, (10, 224, 224, 3), np.uint8)
+    encoder = load_encoder("clip-b32")
+    assert np.array_equal(list(encoder.encode_images(pictures))[7:], list(encoder.encode_images(pictures[7:])))
+
+
+def test_the_end_of_a_long_paragraph_is_read():
+    encoder, start = load_encoder("clip-b32"), "it was a long day and " * 20
+    cat, rocket = (encoder.encode_text(start + ending).vector for ending in ("a cat slept", "a rocket took off"))
+    assert cat @ rocket < 0.99
+
+
+def test_another_script_names_the_encoder_that_reads_it():
+    with pytest.raises(InputError, match="siglip2-b16"):
+        load_encoder("clip-b32").encode_text("一只狗在跳")
+
+
+def test_the_rule_that_picks_an_encoder():
+    assert choose_encoder({"--encoder": None}) == "clip-b32"
+    assert choose_encoder({"a": "google/siglip2-base-patch16-224", "b": "SigLIP2-B16"}) == "siglip2-b16"
+    with pytest.raises(InputError, match="the model has c3d"):
+        choose_encoder({"--encoder": "clip-b32", "the model": "c3d"})
+
+
+def test_a_model_that_cannot_be_fetched_says_what_to_do(film, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    command = [sys.executable, "-m", "whenwhere", "find", film, "a cat", "--encoder", "nobody/nothing"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "hf download nobody/nothing" in done.stderr
+
+
+def test_glove_passes_over_headers_and_entries_of_several_words(tmp_path):
+    (tmp_path / "g.txt").write_text("3 2\ndog 1 2\nat name@x 9 9\ncat 3 4\n")
+    vectors = read_glove(tmp_path / "g.txt", ["A dog."])
+    assert vectors("Dog, cat at").tolist() == [[1, 2], [3, 4], [2, 3]]
