@@ -7,7 +7,6 @@ import torch
 from tiny_encoders import save_tiny
 
 from whenwhere import InputError
-from whenwhere.core.features import unit
 from whenwhere.encoders.checkpoints import load_checkpoint
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.glove import read_glove
@@ -36,8 +35,8 @@ def test_both_runtimes_agree_with_transformers(tmp_path, kind):
     encoder = load_encoder(str(tmp_path))
     assert encoder.encode_text("A red square").vector == pytest.approx(expected.text_embeds[0].numpy(), abs=0.02)
     assert np.stack(list(encoder.encode_images(PICTURES))) == pytest.approx(expected.image_embeds.numpy(), abs=0.02)
-    [through_torch] = torch_network(ImageTower(*load_checkpoint(tmp_path)), "cpu")(PICTURES)
-    assert unit(through_torch) == pytest.approx(expected.image_embeds.numpy(), abs=1e-4)
+    [through_torch] = torch_network(ImageTower(*load_checkpoint(tmp_path, (kind,))), "cpu")(PICTURES)
+    assert through_torch == pytest.approx(expected.image_embeds.numpy(), abs=1e-4)
 
 
 def test_a_pictures_vector_does_not_depend_on_its_batch():

@@ -1,4 +1,4 @@
-"""Loading a CLIP or SigLIP checkpoint, in the layout of transformers or of OpenCLIP, as a transformers model."""
+"""Loading a CLIP, SigLIP or OWL checkpoint, in the layout of transformers or of OpenCLIP, as a transformers model."""
 
 import json
 import re
@@ -31,25 +31,27 @@ _OPEN_CLIP_RENAMES = [
 ]
 
 
-def load_checkpoint(folder: Path) -> tuple[Any, list[float], list[float]]:
+def load_checkpoint(folder: Path, kinds: tuple[str, ...]) -> tuple[Any, list[float], list[float]]:
     """The model in float32, and the mean and deviation by which it wants pixels in [0, 1] normalised."""
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
     try:
-        if (folder / "open_clip_model.safetensors").exists():
+        if "clip" in kinds and (folder / "open_clip_model.safetensors").exists():
             settings = json.loads((folder / "open_clip_config.json").read_bytes())
             pixels = settings["preprocess_cfg"]
             return _from_open_clip(folder, settings["model_cfg"]).eval(), pixels["mean"], pixels["std"]
         kind = json.loads((folder / "config.json").read_bytes()).get("model_type")
-        if kind not in ("clip", "siglip", "siglip2"):
+        if kind not in kinds:
             raise ValueError(f"its type is {kind}")
         pixels = json.loads((folder / "preprocessor_config.json").read_bytes())
-        model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
+        loader = transformers.AutoModel if "clip" in kinds else transformers.AutoModelForZeroShotObjectDetection
+        model = loader.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
         model = _fixed_resolution(model) if kind == "siglip2" else model
         return model.eval(), pixels["image_mean"], pixels["image_std"]
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise InputError(
-            f"{folder} is not a CLIP or SigLIP model that can be loaded ({str(error)[:200]}). "
-            "Name one saved by transformers, or an OpenCLIP ViT saved as safetensors."
+            f"{folder} cannot be loaded ({str(error)[:200]}). Name a model of type {' or '.join(kinds)} "
+            "as transformers saves it, or for an encoder an OpenCLIP ViT saved as safetensors."
         ) from error
 
 

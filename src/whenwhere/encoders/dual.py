@@ -19,17 +19,21 @@ from whenwhere.encoders.names import HUB_NAMES, canonical
 from whenwhere.encoders.runtime import Graph, Network, load_network
 from whenwhere.encoders.text import TextEncoder
 
-_CPU_BATCH, _GPU_BATCH = 8, 64
+_GPU_BATCH = 64
 
 
 class Encoder:
     """Each tower is loaded when first used, so cached footage never loads the image tower."""
 
+    cpu_batch = 8
+    kinds: tuple[str, ...] = ("clip", "siglip", "siglip2")
+    """The `model_type`s that it loads."""
+
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self._folder = name, folder
         self.identity = folder.name
         """Changes with the weights: the part of a cache key that stands for this encoder."""
-        self._batch = _CPU_BATCH if device_name() == "cpu" else _GPU_BATCH
+        self._batch = self.cpu_batch if device_name() == "cpu" else _GPU_BATCH
         self._sentences = lru_cache(maxsize=65536)(lambda sentence: self._text(sentence))
 
     @property
@@ -38,7 +42,7 @@ class Encoder:
         return self._shape["side"], self._shape["side"]
 
     def encode_images(self, pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """A float16 unit vector for each [H, W, 3] picture. The next batch is fetched while one is encoded.
+        """The float16 features of each [H, W, 3] picture. The next batch is fetched while one is encoded.
 
         Batches are padded to one size, so a picture's vector does not depend on what comes with it.
         """
@@ -48,7 +52,7 @@ class Encoder:
             while batch := coming.result():
                 coming = fetcher.submit(lambda: list(islice(source, self._batch)))
                 padded = np.stack(batch + batch[-1:] * (self._batch - len(batch)))
-                yield from unit(self._images(padded)[0][: len(batch)]).astype(np.float16)
+                yield from self._images(padded)[0][: len(batch)].astype(np.float16)
 
     def encode_text(self, sentence: str) -> TextFeatures:
         letters = [character for character in sentence if character.isalpha()]
@@ -68,7 +72,7 @@ class Encoder:
         source = self._source
         from whenwhere.encoders.checkpoints import load_checkpoint
 
-        return load_checkpoint(source)
+        return load_checkpoint(source, self.kinds)
 
     @cached_property
     def _shape(self) -> dict[str, Any]:
@@ -88,7 +92,9 @@ class Encoder:
 
             return image_graph(*self._checkpoint, self._batch)
 
-        return load_network(self._folder / "image", build)
+        network = load_network(self._folder / "image", build)
+        vars(self).pop("_checkpoint", None)  # Only a first run loads it, and it is most of that run's memory.
+        return network
 
     @cached_property
     def _text(self) -> TextEncoder:

@@ -9,21 +9,33 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from whenwhere.encoders.runtime import Graph
+
+
+DETECTOR_SIDE = 576
+"""OWL was trained on larger pictures, but this size is twice as fast and still finds small people."""
 
 
 class ImageTower(nn.Module):
     def __init__(self, model: Any, mean: list[float], deviation: list[float]) -> None:
         super().__init__()
-        self.tower, self.project = model.vision_model, getattr(model, "visual_projection", nn.Identity())
+        self.model = model
         self.mean = nn.Buffer(255 * torch.tensor(mean))
         self.deviation = nn.Buffer(255 * torch.tensor(deviation))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        """[B, H, W, 3] uint8 to [B, D]."""
-        normalised = ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
-        return (self.project(self.tower(pixel_values=normalised).pooler_output),)
+        """[B, H, W, 3] uint8 to [B, D] unit vectors, or for a detector to the [B, N, D + 6] of `Regions`."""
+        model, normalised = self.model, ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        if not _is_detector(model):
+            vectors = model.vision_model(pixel_values=normalised).pooler_output
+            return (normalize(getattr(model, "visual_projection", nn.Identity())(vectors), dim=-1),)
+        grid = model.image_embedder(normalised, interpolate_pos_encoding=True)[0]
+        cells, head = grid.flatten(1, 2), model.class_head
+        boxes = model.box_predictor(cells, grid, interpolate_pos_encoding=True)
+        scale = head.elu(head.logit_scale(cells)) + 1
+        return (torch.cat([normalize(head.dense0(cells), dim=-1), head.logit_shift(cells), scale, boxes], -1),)
 
 
 class TextTower(nn.Module):
@@ -40,12 +52,13 @@ class TextTower(nn.Module):
 
 
 def image_graph(model: Any, mean: list[float], deviation: list[float], batch: int) -> Graph:
-    side = model.config.vision_config.image_size
+    side = _side(model)
     shape = [batch, side, side, 3]
     return Graph(ImageTower(model, mean, deviation), (torch.zeros(shape, dtype=torch.uint8),), [shape])
 
 
 def text_graph(model: Any) -> Graph:
+    model = _both_towers(model)
     project = model.text_projection if hasattr(model, "text_projection") else model.text_model.head
     width = model.config.text_config.hidden_size
     example = (torch.zeros(1, 5, width), torch.zeros(1, 1, 5, 5))
@@ -64,7 +77,21 @@ def write_text_files(model: Any, source: Path, folder: Path) -> None:
         pad = tokenizer.token_to_id(token if isinstance(token, str) else token["content"])
     folder.mkdir()
     tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-    embeddings = model.text_model.embeddings
+    embeddings = _both_towers(model).text_model.embeddings
     np.save(folder / "tokens.npy", embeddings.token_embedding.weight.detach().half().numpy())
     np.save(folder / "positions.npy", embeddings.position_embedding.weight.detach().numpy())
-    (folder / "shape.json").write_text(json.dumps({"side": model.config.vision_config.image_size, "pad": pad}))
+    (folder / "shape.json").write_text(json.dumps({"side": _side(model), "pad": pad}))
+
+
+def _is_detector(model: Any) -> bool:
+    return hasattr(model, "box_head")
+
+
+def _both_towers(model: Any) -> Any:
+    return getattr(model, model.config.model_type) if _is_detector(model) else model
+
+
+def _side(model: Any) -> int:
+    vision = model.config.vision_config
+    side = min(vision.image_size, DETECTOR_SIDE) if _is_detector(model) else vision.image_size
+    return int(side - side % vision.patch_size)

@@ -1,0 +1,59 @@
+"""An open-vocabulary detector, whose regions do not depend on the sentence."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from whenwhere.core.boxes import corners
+from whenwhere.core.errors import InputError
+from whenwhere.encoders.dual import Encoder, is_pretrained
+from whenwhere.encoders.hub import converted_folder
+from whenwhere.encoders.names import HUB_NAMES, canonical
+
+DEFAULT_DETECTOR = "owlvit-b32"
+_DETECTORS = {DEFAULT_DETECTOR: "google/owlvit-base-patch32", "owlv2-b16": "google/owlv2-base-patch16-ensemble"}
+
+
+class Regions(NamedTuple):
+    """The N regions of one frame."""
+
+    vectors: np.ndarray
+    """[N, D], in the space of the detector's text."""
+    shift: np.ndarray
+    scale: np.ndarray
+    boxes: np.ndarray
+    """[N, 4], corners as fractions of the frame."""
+
+    @classmethod
+    def unpack(cls, features: np.ndarray) -> "Regions":
+        """From what `Detector.encode_images` gives for a frame."""
+        wide = features.astype(np.float32)
+        return cls(wide[:, :-6], wide[:, -6], wide[:, -5], corners(wide[:, -4:]).clip(0, 1))
+
+    def logits(self, phrases: np.ndarray) -> np.ndarray:
+        """[N, P], the log-odds that each region shows each of the [P, D] phrases."""
+        return (self.vectors @ phrases.T + self.shift[:, None]) * self.scale[:, None]
+
+
+class Detector(Encoder):
+    cpu_batch, kinds = 1, ("owlvit", "owlv2")
+
+
+def detector_name(name: str | None) -> str:
+    """The detector's hub name or folder."""
+    full = canonical(_DETECTORS.get((name or DEFAULT_DETECTOR).lower(), name or ""))
+    if not is_pretrained(full) or full in HUB_NAMES:
+        raise InputError(
+            f"There is no detector called {name}. "
+            f"Use {', '.join(_DETECTORS)}, or the hub name or folder of an OWL-ViT or OWLv2 model."
+        )
+    return full
+
+
+def load_detector(name: str | None) -> Detector:
+    full = detector_name(name)
+    return _shared(full, converted_folder(full))
+
+
+_shared = lru_cache(maxsize=1)(Detector)

@@ -1,0 +1,1 @@
+"""Tubes: the linked-detection prior, STCAT, their losses and their decoding."""

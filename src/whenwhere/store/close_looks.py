@@ -1,0 +1,30 @@
+"""What tubes need from inside a candidate moment: the detector's regions, and the cuts. Both are cached."""
+
+from pathlib import Path
+
+import numpy as np
+
+from whenwhere.encoders.detector import Detector
+from whenwhere.store.video_features import FRAMING, cached_frames
+from whenwhere.video.reader import open_video
+
+_THUMBNAIL, _CHUNK_FRAMES = (16, 16), 128
+
+
+def detect(path: Path, detector: Detector, seconds: np.ndarray) -> np.ndarray:
+    """[T, N, D + 6], the packed `Regions` of the frame at each time."""
+    chunks = {f"{detector.identity}/{FRAMING}/{time:.3f}": np.array([time]) for time in seconds}
+    return cached_frames(path, chunks, detector.size, detector.encode_images)
+
+
+def find_cuts(path: Path, start: float, end: float) -> np.ndarray:
+    """The times, from `start` to `end`, of frames that differ from the one before far more than their neighbours do."""
+    times = open_video(path).times
+    first, last = (np.searchsorted(times, [start, end]) + np.array([-3, 3])).clip(0, len(times) - 1) // _CHUNK_FRAMES
+    chunks = {f"thumbnails/{n}": times[n * _CHUNK_FRAMES : (n + 1) * _CHUNK_FRAMES] for n in range(first, last + 1)}
+    thumbnails = cached_frames(path, chunks, _THUMBNAIL, iter).astype(np.int16)
+    change = np.abs(np.diff(thumbnails, axis=0)).mean(axis=(1, 2, 3))
+    padded = np.pad(change, 2)
+    around = np.max([padded[offset : offset + len(change)] for offset in (0, 1, 3, 4)], axis=0)
+    cuts = np.concatenate(list(chunks.values()))[1:][(change > 12) & (change > 2 * around)]
+    return cuts[(cuts >= start) & (cuts <= end)]
