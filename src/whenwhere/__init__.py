@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from whenwhere.api.data import shapes as shapes
+    from whenwhere.api.data import split_indoor_outdoor as split_indoor_outdoor
+    from whenwhere.api.data import split_real_movie as split_real_movie
     from whenwhere.api.demo import demo as demo
     from whenwhere.api.evaluate import evaluate as evaluate
     from whenwhere.api.find import find as find
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from whenwhere.evaluation.report import Evaluation as Evaluation
 
 _HOMES = {
+    "api.data": ["shapes", "split_indoor_outdoor", "split_real_movie"],
     "api.demo": ["demo"],
     "api.evaluate": ["evaluate"],
     "api.find": ["find", "predict"],

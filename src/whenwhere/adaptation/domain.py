@@ -15,7 +15,7 @@ from whenwhere.training.protocol import Step, Technique
 class DomainLoss(Technique):
     """Eq. 3's intermediate domain is free, so it settles at its optimum and leaves α(1 − α) times the distance."""
 
-    name, tasks, needs_source = "domain", ("moment",), True
+    name, tasks, needs = "domain", ("moment",), ("source",)
 
     class Options(Settings):
         mode: Literal["intermediate", "bridge", "direct"] = "intermediate"

@@ -2,10 +2,11 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 
@@ -19,9 +20,10 @@ from whenwhere.training.checkpoint import CHECKPOINT, Progress, read_progress
 from whenwhere.training.data import Data, Target, hold_out, read_labels
 from whenwhere.training.loop import Diverged, Loop
 from whenwhere.training.moment_setup import moment_task
-from whenwhere.training.protocol import Run, Technique
+from whenwhere.training.protocol import Run, Task, Technique
 from whenwhere.training.recipe import Recipe, checked, preset_recipe
 from whenwhere.training.settings import TrainingSettings
+from whenwhere.training.tube_setup import tube_task
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ class Job:
     preset: str | None = None
     encoder: str | None = None
     glove: Path | None = None
+    checkpoint: Path | None = None
     plugin: Path | None = None
     overwrite: bool = False
 
@@ -49,19 +52,28 @@ def run_job(job: Job) -> Card:
     """Train, resume a killed run of the same job, or find it already finished."""
     accelerator = Accelerator(cpu=device_name() == "cpu")
     start = read_card(job.start) if job.start else None
-    task_name, preset = _agreed("task", job.task, start, "moment"), _agreed("preset", job.preset, start, "default")
+    source, validation = read_labels(job.source, job.media), read_labels(job.validation, job.media)
+    task_name = _agreed("task", job.task, start, "tube" if any(row.boxes for row in source) else "moment")
+    preset = _agreed("preset", job.preset, start, "default")
     base = preset_recipe(task_name, preset)
     recipe = job.recipe.over(base.model_copy(update={"network": start.network}) if start else base)
     adapting = bool(job.target.videos)
     settings = checked(TrainingSettings, recipe.training | (recipe.adapting if adapting else {}), "training")
     known = known_techniques(task_name, job.plugin)
     options = technique_options(known, _usable(job, recipe, known) if adapting else {})
+    if "teacher" in options and source and not start:
+        log.info("First training on the source, for the teacher to start from.")
+        run_job(replace(job, out=job.out / "source", target=Target(), task=task_name))
+        return run_job(replace(job, start=job.out / "source", checkpoint=None))
 
-    source, validation = read_labels(job.source, job.media), read_labels(job.validation, job.media)
     data = Data(*((source, validation) if validation else hold_out(source, settings.holdout)), job.target)
-    encoder = pick_encoder(job.encoder, data.paths, {f"the model {job.start}": start and start.encoder})
+    encoder = pick_encoder(job.encoder, data.paths, {f"the model {job.start}": start.encoder if start else None})
     torch.manual_seed(settings.seed)
-    task = moment_task(data, recipe.network, encoder, job.start, job.glove)
+    task: Task
+    if task_name == "tube":
+        task = tube_task(data, recipe.network, encoder, job.start, job.checkpoint)
+    else:
+        task = moment_task(data, recipe.network, encoder, job.start, job.glove)
     card = Card(
         task=task_name,
         preset=preset,
@@ -74,7 +86,7 @@ def run_job(job: Job) -> Card:
     )
     identity = hashlib.sha256(card.model_dump_json().encode() + (job.plugin.read_bytes() if job.plugin else b""))
     for array in task.weights().values():
-        identity.update(array.tobytes())
+        identity.update(np.ascontiguousarray(array).data)
     card.run = identity.hexdigest()[:16]
     if finished := _earlier_work(job, card.run):
         log.info("%s already holds the model from this run.", job.out)
@@ -114,7 +126,7 @@ def _agreed(name: str, asked: str | None, start: Card | None, default: str) -> A
 def _usable(job: Job, recipe: Recipe, known: dict[str, type[Technique]]) -> dict[str, dict[str, Any]]:
     """The recipe's techniques, less those of the preset that need source rows when there are none."""
     listed = recipe.techniques or {}
-    stranded = [name for name in listed if name in known and known[name].needs_source and not job.source]
+    stranded = [name for name in listed if name in known and "source" in known[name].needs and not job.source]
     if stranded and job.recipe.techniques:
         raise InputError(f"The technique {stranded[0]} needs labelled rows. Give them with --source.")
     if stranded:

@@ -4,13 +4,26 @@ import runpy
 from pathlib import Path
 from typing import Any
 
+from whenwhere.adaptation.adversarial import AdversarialAlignment
 from whenwhere.adaptation.domain import DomainLoss
+from whenwhere.adaptation.expansion import TemporalExpansion
+from whenwhere.adaptation.graph import GraphAlignment
 from whenwhere.adaptation.mining import Mining
+from whenwhere.adaptation.teacher import Teacher
+from whenwhere.adaptation.threshold import ThresholdFilter
 from whenwhere.core.errors import InputError
 from whenwhere.training.protocol import Technique
 from whenwhere.training.recipe import checked
 
-_BUILT_IN: list[type[Technique]] = [DomainLoss, Mining]
+_BUILT_IN: list[type[Technique]] = [
+    DomainLoss,
+    Mining,
+    Teacher,
+    ThresholdFilter,
+    TemporalExpansion,
+    AdversarialAlignment,
+    GraphAlignment,
+]
 """In the order in which they run."""
 
 
@@ -29,6 +42,9 @@ def technique_options(known: dict[str, type[Technique]], listed: dict[str, dict[
     """The checked options of the listed techniques, in running order."""
     if unknown := listed.keys() - known.keys():
         raise InputError(f"There is no technique {min(unknown)!r} for this task. There are: {', '.join(known)}.")
+    for name in listed:
+        if lacking := set(known[name].needs) - {"source", *listed}:
+            raise InputError(f"The technique {name} works on the output of {min(lacking)}. Add that too.")
     return {
         name: checked(kind.Options, listed[name], f"techniques.{name}")
         for name, kind in known.items()

@@ -23,16 +23,22 @@ def check_exists(footage: Path) -> None:
         raise InputError(f"{footage} does not exist. Check the path.")
 
 
-def check_top(top: int) -> None:
+def chosen_top(top: int | None, usual: int, boxes: bool) -> int:
+    """How many moments to give. Boxes are slow, so with them the default is one."""
+    if top is None:
+        return 1 if boxes else usual
     if not 1 <= top <= MAX_TOP:
         raise InputError(f"--top is {top}. Ask for 1 to {MAX_TOP} moments.")
+    return top
 
 
-def new_file(value: StrPath, overwrite: bool) -> Path:
-    """A path to write to. Call it before the work, so that a refusal costs nothing."""
+def new_file(value: StrPath, overwrite: bool, *inputs: Path) -> Path:
+    """A path to write to, which is none of the `inputs`. Call it before the work, so that a refusal costs nothing."""
     file = path(value)
     if file.is_dir():
         raise InputError(f"{file} is a folder. Name a file.")
+    if file.exists() and any(given.exists() and file.samefile(given) for given in inputs):
+        raise InputError(f"{file} is the input itself. Name another file.")
     if file.exists() and not overwrite:
         raise InputError(f"{file} already exists. Name another file, or pass --overwrite.")
     return file

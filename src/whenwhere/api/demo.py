@@ -19,13 +19,14 @@ log = logging.getLogger(__name__)
 
 _FILM = [("coffee", 8), ("rocket", 10), ("rabbit", 5), ("astronaut", 7), ("cat", 6), ("galaxies", 9)]
 _QUESTIONS = ["a cartoon rabbit", "a woman in a space suit", "a cat", "people playing tennis"]
+_TUBE_QUESTION = "the rabbit that climbs out of a burrow"
 
 
 @dataclass(frozen=True)
 class Demo:
     folder: Path
     answers: list[Answer]
-    """About `film.mp4`."""
+    """About `film.mp4`. The last has boxes, which `tube.mp4` shows."""
     evaluation: Evaluation
     """Of the model trained on day films and adapted to night ones, on other night films."""
 
@@ -42,6 +43,7 @@ def demo(out: StrPath = "whenwhere-demo") -> Demo:
     log.info("1/4 Finding moments in %s.", folder / "film.mp4")
     write_film(folder / "film.mp4", _FILM)
     answers = [find(folder / "film.mp4", question, top=1) for question in _QUESTIONS]
+    answers.append(find(folder / "film.mp4", _TUBE_QUESTION, boxes=True, save=folder / "tube.mp4", overwrite=True))
     log.info("2/4 Training on labelled day films.")
     day = write_domain(folder / "day", 10, seed=0, night=False)
     trained = train(day, folder / "trained", epochs=2, overwrite=True)

@@ -17,6 +17,7 @@ from whenwhere.evaluation.report import Evaluation, compare
 from whenwhere.grounding.answers import answer_rows, load_finder
 from whenwhere.grounding.footage import footage_duration
 from whenwhere.grounding.moments import MomentFinder
+from whenwhere.grounding.tubes import TubeFinder
 from whenwhere.metrics.moments import MAP_RANKS
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ def evaluate(
     model: StrPath | None = None,
     predictions: StrPath | None = None,
     encoder: str | None = None,
+    detector: str | None = None,
     media: StrPath | None = None,
 ) -> Evaluation:
     """Score a model, a predictions file or, with neither, the untrained model, beside the baselines.
@@ -42,19 +44,26 @@ def evaluate(
     unmeasured = any(row.duration is None for row in rows) and all(exists(p) for p in {row.path for row in rows})
     samples, counts = clean_labels(rows, file, footage_duration if needs_footage or unmeasured else None)
 
+    boxes = any(sample.boxes for sample in samples)
+    if boxes and (bare := sum(not sample.boxes for sample in samples)):
+        log.warning("%s: %d rows have no boxes. The vIoU figures leave them out.", file, bare)
     answers: dict[str, Sequence[Answer]] = {}
     if all(sample.duration for sample in samples):
         answers["fixed_window"] = fixed_window_answers(samples)
+        if boxes:
+            answers["whole_video"] = fixed_window_answers(samples, whole=True)
     if predictions is not None:
         given = read_predictions(path(predictions), rows)
         answers["predictions"] = [given[sample.row] for sample in samples]
     if needs_footage:
-        finder = load_finder(optional_path(model), encoder, (sample.path for sample in samples))
+        finder = load_finder(optional_path(model), encoder, (sample.path for sample in samples), boxes, detector)
+        top = MAP_RANKS if isinstance(finder, MomentFinder) else 1
         if model is None or is_pretrained(finder.encoder):
-            answers["untrained"] = answer_rows(MomentFinder(finder.encoder), samples, MAP_RANKS)
+            same = finder.detector.name if isinstance(finder, TubeFinder) else detector
+            answers["untrained"] = answer_rows(load_finder(None, finder.encoder, [], boxes, same), samples, top)
         else:
             log.warning("There is no untrained baseline: %s features cannot be compared with text.", finder.encoder)
         if model is not None:
-            answers["model"] = answer_rows(finder, samples, MAP_RANKS)
+            answers["model"] = answer_rows(finder, samples, top)
     system = next(name for name in ("model", "predictions", "untrained") if name in answers)
     return compare(samples, system, answers, counts)

@@ -2,31 +2,53 @@
 
 import json
 
-from whenwhere.api.arguments import check_exists, check_top, new_file, optional_path, path
+from whenwhere.api.arguments import check_exists, chosen_top, new_file, optional_path, path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath, staged
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample, clean_sentence
 from whenwhere.grounding.answers import answer_rows, load_finder
+from whenwhere.grounding.tubes import pictures_of
 
 
 def find(
-    video: StrPath, sentence: str, *, top: int = 5, model: StrPath | None = None, encoder: str | None = None
+    video: StrPath,
+    sentence: str,
+    *,
+    top: int | None = None,
+    boxes: bool = False,
+    model: StrPath | None = None,
+    encoder: str | None = None,
+    detector: str | None = None,
+    save: StrPath | None = None,
+    overwrite: bool = False,
 ) -> Answer:
-    """The `top` moments of a video, a folder of frames or a feature file that best fit the sentence."""
-    check_top(top)
+    """The moments of a video, a folder of frames or a feature file that best fit the sentence.
+
+    There are `top` of them: by default five, or one with `boxes`. `save` writes the best as an MP4.
+    """
+    top = chosen_top(top, 5, boxes)
     sample = Sample(str(video), clean_sentence(sentence), path(video))
     check_exists(sample.path)
-    return load_finder(optional_path(model), encoder, [sample.path]).answer(sample, top)
+    clip = None if save is None else new_file(save, overwrite, sample.path)
+    footage = pictures_of(sample.path) if clip else None
+    answer = load_finder(optional_path(model), encoder, [sample.path], boxes, detector).answer(sample, top)
+    if clip and footage:
+        from whenwhere.reports.clips import save_clip
+
+        save_clip(footage, answer.moments[0], clip)
+    return answer
 
 
 def predict(
     rows: StrPath,
     out: StrPath | None = None,
     *,
-    top: int = 10,
+    top: int | None = None,
+    boxes: bool = False,
     model: StrPath | None = None,
     encoder: str | None = None,
+    detector: str | None = None,
     media: StrPath | None = None,
     overwrite: bool = False,
 ) -> list[Answer]:
@@ -34,15 +56,16 @@ def predict(
     from whenwhere.datasets.media import exists
     from whenwhere.datasets.rows import read_rows
 
-    check_top(top)
-    file = None if out is None else new_file(out, overwrite)
+    top = chosen_top(top, 10, boxes)
+    file = None if out is None else new_file(out, overwrite, path(rows))
     samples = read_rows(path(rows), optional_path(media), labelled=False)
     if missing := [sample for sample in samples if not exists(sample.path)]:
         raise InputError(
             f"{rows}, {missing[0].place}: {missing[0].path} does not exist ({len(missing)} rows lack their video). "
             "Paths are relative to the rows file, or to --media."
         )
-    answers = answer_rows(load_finder(optional_path(model), encoder, (s.path for s in samples)), samples, top)
+    finder = load_finder(optional_path(model), encoder, (sample.path for sample in samples), boxes, detector)
+    answers = answer_rows(finder, samples, top)
     if file:
         with staged(file) as draft:
             draft.write_text("".join(json.dumps(answer.to_dict()) + "\n" for answer in answers))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import whenwhere
 from whenwhere.cli import options
+from whenwhere.cli.options import without_json
 from whenwhere.cli.printing import show_answer
 
 
@@ -12,9 +13,13 @@ def find(
     sentence: str,
     /,
     *,
-    top: options.Top = 5,
+    top: options.Top = None,
+    boxes: options.Boxes = False,
+    save: Path | None = None,
     model: options.Model = None,
     encoder: options.Encoder = None,
+    detector: options.Detector = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Find the moments of one video that a sentence describes.
@@ -25,8 +30,10 @@ def find(
         A video, a folder of numbered pictures or a feature file.
     sentence
         What to look for, such as "a dog jumps".
+    save
+        Write the best moment to this MP4, with its sound and any box.
     """
-    show_answer(whenwhere.find(video, sentence, top=top, model=model, encoder=encoder), json)
+    show_answer(whenwhere.find(**without_json(locals())), json)
 
 
 def predict(
@@ -34,9 +41,11 @@ def predict(
     /,
     *,
     out: Path,
-    top: options.Top = 10,
+    top: options.Top = None,
+    boxes: options.Boxes = False,
     model: options.Model = None,
     encoder: options.Encoder = None,
+    detector: options.Detector = None,
     media: options.Media = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -49,5 +58,5 @@ def predict(
     out
         The JSON Lines file to write: one answer for each row, in order.
     """
-    answers = whenwhere.predict(rows, out, top=top, model=model, encoder=encoder, media=media, overwrite=overwrite)
+    answers = whenwhere.predict(**locals())
     print(f"Wrote {len(answers)} answers to {out}.")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import whenwhere
 from whenwhere.cli import options
+from whenwhere.cli.options import without_json
 from whenwhere.cli.printing import show_evaluation, show_trained
 
 
@@ -21,6 +22,7 @@ def train(
     media: options.Media = None,
     validation: options.Validation = None,
     glove: options.Glove = None,
+    checkpoint: options.Checkpoint = None,
     recipe: options.Recipe = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -52,6 +54,7 @@ def adapt(
     target_media: options.Media = None,
     validation: options.Validation = None,
     glove: options.Glove = None,
+    checkpoint: options.Checkpoint = None,
     recipe: options.Recipe = None,
     plugin: Path | None = None,
     overwrite: options.Overwrite = False,
@@ -86,6 +89,7 @@ def evaluate(
     model: options.Model = None,
     predictions: Path | None = None,
     encoder: options.Encoder = None,
+    detector: options.Detector = None,
     media: options.Media = None,
     json: options.Json = False,
 ) -> None:
@@ -98,6 +102,4 @@ def evaluate(
     predictions
         JSON Lines from `predict`, or in Moment-DETR's format.
     """
-    show_evaluation(
-        whenwhere.evaluate(labels, model=model, predictions=predictions, encoder=encoder, media=media), json
-    )
+    show_evaluation(whenwhere.evaluate(**without_json(locals())), json)

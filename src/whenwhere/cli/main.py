@@ -4,10 +4,11 @@ import logging
 import os
 import sqlite3
 import sys
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Parameter
 
-from whenwhere.cli import asking, learning, upkeep
+from whenwhere.cli import asking, data, learning, upkeep
 from whenwhere.core.errors import InputError, WhenwhereError
 
 app = App(
@@ -17,9 +18,10 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-COMMANDS = [upkeep.demo, asking.find, learning.train, learning.adapt, asking.predict, learning.evaluate]
+COMMANDS: list[Callable[..., None]] = [upkeep.demo, asking.find, learning.train, learning.adapt, asking.predict, learning.evaluate]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
+app.command(data.app)
 
 
 def run(arguments: list[str]) -> int:

@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-Top = Annotated[int, Parameter(help="How many moments to give.")]
+Top = Annotated[int | None, Parameter(help="How many moments to give. With --boxes the default is one.")]
+Boxes = Annotated[bool, Parameter(help="Also give the subject's box on every frame.")]
+Detector = Annotated[str | None, Parameter(help="owlvit-b32 (the default), owlv2-b16, or an OWL hub name or folder.")]
+Checkpoint = Annotated[Path | None, Parameter(help="MDETR's or STCAT's weights, for the tube preset `paper`.")]
 Model = Annotated[Path | None, Parameter(help="A folder that `train` or `adapt` wrote.")]
 Encoder = Annotated[
     str | None, Parameter(help="clip-b32 (the default), siglip2-b16, or a CLIP or SigLIP hub name or folder.")
@@ -14,7 +17,9 @@ Media = Annotated[Path | None, Parameter(help="The folder or HDF5 file of videos
 Json = Annotated[bool, Parameter(help="Print one JSON object.")]
 Overwrite = Annotated[bool, Parameter(help="Replace what is already at the output path.")]
 Out = Annotated[Path, Parameter(help="The folder for the model.")]
-Task = Annotated[Literal["moment", "tube"] | None, Parameter(help="What to learn. By default, moment.")]
+Task = Annotated[
+    Literal["moment", "tube"] | None, Parameter(help="What to learn. By default tube if the labels have boxes.")
+]
 Preset = Annotated[str | None, Parameter(help="default (a correction to the pretrained model) or paper.")]
 Seed = Annotated[int | None, Parameter(help="The same seed gives the same model. By default, 0.")]
 Epochs = Annotated[int | None, Parameter(help="Passes over the rows. By default, the preset's.")]
@@ -23,3 +28,8 @@ Validation = Annotated[
 ]
 Glove = Annotated[Path | None, Parameter(help="A GloVe text file, for the moment preset `paper`.")]
 Recipe = Annotated[Path | None, Parameter(help="A TOML file of settings to lay over the preset.")]
+
+
+def without_json(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's arguments as its verb's, which has the same names."""
+    return {name: value for name, value in arguments.items() if name != "json"}

@@ -1,6 +1,7 @@
 """Results, for people and for programs."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whenwhere.core.clock import clock
@@ -24,8 +25,17 @@ def show_answer(answer: Answer, as_json: bool) -> None:
         return
     if not answer.found:
         print(f'Nothing matches "{answer.query}" well. The nearest moments:')
-    rows = [[str(n), clock(m.start), clock(m.end), f"{m.score:.2f}", m.video] for n, m in enumerate(answer.moments, 1)]
-    show_table(["#", "start", "end", "score", "video"], rows)
+    header, rows = ["#", "start", "end", "score", "video"], []
+    for rank, moment in enumerate(answer.moments, 1):
+        rows.append([str(rank), clock(moment.start), clock(moment.end), f"{moment.score:.2f}", moment.video])
+        if moment.boxes:
+            header[5:] = ["box midway (x1 y1 x2 y2)"]
+            rows[-1].append(" ".join(f"{side:.0f}" for side in moment.boxes[len(moment.boxes) // 2][1:]))
+    show_table(header, [row + [""] * (len(header) - len(row)) for row in rows])
+
+
+def show_written(files: dict[Path, int]) -> None:
+    show_table(["rows", "file"], [[str(rows), str(file)] for file, rows in files.items()])
 
 
 def show_trained(trained: "Trained") -> None:
@@ -47,6 +57,7 @@ def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         return f"{scores[metric]:{sign}6.2f} ({low:{sign}.1f}, {high:{sign}.1f})"
 
     columns = {name: (scores, "") for name, scores in ({evaluation.system: evaluation} | evaluation.baselines).items()}
+    columns |= {kind: (scores, "") for kind, scores in evaluation.kinds.items() if len(evaluation.kinds) > 1}
     columns |= {f"gain on {name}": (scores, "+") for name, scores in list(evaluation.gains.items())[-1:]}
     rows = [
         [metric, *(cell(scores, metric, sign) for scores, sign in columns.values())] for metric in evaluation.values

@@ -18,6 +18,7 @@ def demo(*, out: Path = Path("whenwhere-demo")) -> None:
     for answer in result.answers:
         print(f'\n"{answer.query}"')
         show_answer(answer, as_json=False)
+    print(f"Watch that box in {result.folder / 'tube.mp4'}.")
     print("\nTrained on day films, adapted to night films, and scored on other night films:")
     show_evaluation(result.evaluation, as_json=False)
     print(f'\nTry: whenwhere find {result.folder / "film.mp4"} "a cup of coffee"')

@@ -12,12 +12,20 @@ class VideoFeatures:
     vectors: np.ndarray
     """[T, D]."""
     edges: np.ndarray
-    """[T + 1], rising from 0 to the duration."""
+    """[T + 1], rising."""
     encoder: str
 
     @property
     def duration(self) -> float:
         return float(self.edges[-1])
+
+    def within(self, start: float, end: float) -> "VideoFeatures":
+        """The steps from `start` to `end`, which keep their times."""
+        first = min(int(np.abs(self.edges - start).argmin()), len(self.vectors) - 1)
+        last = max(first + 1, int(np.abs(self.edges - end).argmin()))
+        return VideoFeatures(
+            self.vectors[first:last], np.array([start, *self.edges[first + 1 : last], end]), self.encoder
+        )
 
     def resampled(self, edges: np.ndarray) -> "VideoFeatures":
         """Unit vectors on other steps, each the mean of what it overlaps, weighted by time."""

@@ -22,6 +22,9 @@ class Sample:
     windows: tuple[Span, ...] = ()
     boxes: tuple[Box, ...] = ()
     duration: float | None = None
+    segment: Span | None = None
+    """The part of the video that the row is about. Times still count from the video's start."""
+    is_question: bool = False
     qid: str | None = None
     row: int = 0
     """The row's position in its file, from 0."""

@@ -1,6 +1,7 @@
 """Rows as samples, with or without their labels."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,15 @@ from whenwhere.datasets.media import Media
 from whenwhere.datasets.text import read_text
 from whenwhere.datasets.times import parse_time
 
+_QUESTION = re.compile(r"^\s*(who|whom|what|which)\b|\?\s*$", re.IGNORECASE)
+
 
 def read_rows(file: Path, media: Path | None = None, *, labelled: bool) -> list[Sample]:
     """One sample for each row, in order. Unless `labelled`, times and boxes are never even parsed.
 
     Videos are looked for under `media`, by default the file's own folder.
     """
-    records, decimal_comma = read_records(file)
+    records, decimal_comma = read_records(file, media, labelled)
     if not records:
         raise InputError(f"{file} has no rows. Each needs a video and a query.")
     root = Media(media or file.parent)
@@ -42,6 +45,10 @@ def read_rows(file: Path, media: Path | None = None, *, labelled: bool) -> list[
                 windows=_windows(row, decimal_comma) if labelled else (),
                 boxes=_boxes(row) if labelled else (),
                 duration=duration,
+                segment=_segment(row),
+                is_question=row.get("kind") == "interrogative"
+                if "kind" in row
+                else bool(_QUESTION.search(str(row["query"]))),
                 qid=str(row["qid"]) if "qid" in row else None,
                 row=number,
                 place=place,
@@ -86,6 +93,16 @@ def _windows(row: dict[str, Any], decimal_comma: bool) -> tuple[Span, ...]:
         else [[_field(row, "start"), _field(row, "end")]]
     )
     return tuple((parse_time(start, decimal_comma), parse_time(end, decimal_comma)) for start, end in spans)
+
+
+def _segment(row: dict[str, Any]) -> Span | None:
+    if not row.get("segment"):
+        return None
+    value = json.loads(row["segment"]) if isinstance(row["segment"], str) else row["segment"]
+    [(start, end)] = (map(parse_time, pair) for pair in _nested({"segment": [value]}, "segment", ["start", "end"]))
+    if not 0 <= start < end:
+        raise ValueError("the segment is empty. Give [start, end]")
+    return start, end
 
 
 def _boxes(row: dict[str, Any]) -> tuple[Box, ...]:

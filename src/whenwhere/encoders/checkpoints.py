@@ -73,7 +73,7 @@ def _from_open_clip(folder: Path, settings: dict[str, Any]) -> Any:
         vision_config=tower(vision, vision["width"] // vision.get("head_width", 64))
         | {"image_size": vision["image_size"], "patch_size": vision["patch_size"]},
     )
-    weights = {}
+    weights: dict[str, torch.Tensor] = {}
     for key, tensor in load_file(folder / "open_clip_model.safetensors").items():
         for old, new in _OPEN_CLIP_RENAMES:
             key = re.sub(old, new, key)

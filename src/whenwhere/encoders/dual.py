@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.features import TextFeatures, unit
+from whenwhere.core.features import TextFeatures
 from whenwhere.core.files import staged
 from whenwhere.encoders.hardware import device_name
 from whenwhere.encoders.hub import converted_folder, model_files

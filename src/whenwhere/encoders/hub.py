@@ -23,7 +23,7 @@ def converted_folder(source: str) -> Path:
     return cache_root() / "models" / f"{readable}-{hashlib.sha256(state.encode()).hexdigest()[:12]}"
 
 
-def model_files(source: str) -> Path:
+def model_files(source: str, weights: bool = True) -> Path:
     """The local folder `source`, or a download of the hub model of that name. A cached copy needs no network."""
     if Path(source).is_dir():
         return Path(source)
@@ -33,16 +33,16 @@ def model_files(source: str) -> Path:
     for offline in (True, False):
         if not offline:
             log.info("Downloading %s from the Hugging Face hub.", source)
-        for weights in _WEIGHTS:
+        for wanted in _WEIGHTS if weights else ["config.json"]:
             try:
-                patterns = ["*.json", "*.txt", weights]
+                patterns = ["*.json", "*.txt", wanted]
                 folder = Path(snapshot_download(source, allow_patterns=patterns, local_files_only=offline))
             except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
                 problem = error
                 if offline:
                     continue
                 break
-            if any(folder.glob(weights)):
+            if any(folder.glob(wanted)):
                 return folder
     raise InputError(
         f"The model {source} is not a folder and could not be downloaded ({str(problem).splitlines()[0]}). "

@@ -13,7 +13,6 @@ from torch.nn.functional import normalize
 
 from whenwhere.encoders.runtime import Graph
 
-
 DETECTOR_SIDE = 576
 """OWL was trained on larger pictures, but this size is twice as fast and still finds small people."""
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from whenwhere.core.results import Answer
+from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import Sample
 from whenwhere.datasets.labels import RowCounts
 from whenwhere.metrics.intervals import bootstrap
 from whenwhere.metrics.moments import moment_scores
+from whenwhere.metrics.tubes import tube_scores
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Evaluation(Scores):
     gains: dict[str, Scores]
     """The system less each baseline, row by row: a gain is real when its interval excludes zero."""
     rows: RowCounts
+    kinds: dict[str, Scores]
+    """For tubes: the system's scores on `declarative` and on `interrogative` sentences apart."""
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -44,6 +47,7 @@ class Evaluation(Scores):
             "baselines": {name: scores.to_dict() for name, scores in self.baselines.items()},
             "gains": {name: scores.to_dict() for name, scores in self.gains.items()},
             "rows": asdict(self.rows),
+            **{kind: scores.to_dict() for kind, scores in self.kinds.items()},
         }
 
 
@@ -52,17 +56,20 @@ Table = dict[str, np.ndarray]
 
 
 def score_rows(samples: Sequence[Sample], answers: Sequence[Answer]) -> Table:
-    rows = []
+    """Tube metrics come first, where the labels have boxes. A row that a metric does not apply to has NaN."""
+    rows, tubes = [], any(sample.boxes for sample in samples)
     for sample, answer in zip(samples, answers, strict=True):
         spans = [(moment.start, moment.end) for moment in answer.moments]
-        rows.append(moment_scores(spans, [moment.score for moment in answer.moments], sample.windows))
-    return {metric: np.array([row[metric] for row in rows]) for metric in rows[0]}
+        best = answer.moments[0] if answer.moments else Moment("", 0, 0, 0)
+        row = tube_scores((best.start, best.end), best.boxes, sample.windows[0], sample.boxes) if tubes else {}
+        rows.append(row | moment_scores(spans, [moment.score for moment in answer.moments], sample.windows))
+    return {metric: np.array([row.get(metric, np.nan) for row in rows]) for metric in max(rows, key=len)}
 
 
 def summarise(table: Table, samples: Sequence[Sample]) -> Scores:
     percentages = 100 * np.stack(list(table.values()), axis=1)
     intervals = bootstrap(percentages, [sample.video for sample in samples]).round(2).tolist()
-    values = percentages.mean(axis=0).round(2).tolist()
+    values = np.nanmean(percentages, axis=0).round(2).tolist()
     return Scores(dict(zip(table, values, strict=True)), dict(zip(table, map(tuple, intervals), strict=True)))
 
 
@@ -80,5 +87,9 @@ def compare(
         for name, table in tables.items()
         if name != system
     }
-    scores = summarise(own, samples)
-    return Evaluation(scores.values, scores.intervals, system, baselines, gains, rows)
+    scores, kinds = summarise(own, samples), {}
+    for kind, is_question in [("declarative", False), ("interrogative", True)] if "m_tIoU" in own else []:
+        if picked := [n for n, sample in enumerate(samples) if sample.is_question == is_question]:
+            table = {metric: values[picked] for metric, values in own.items() if not np.isnan(values[picked]).all()}
+            kinds[kind] = summarise(table, [samples[n] for n in picked])
+    return Evaluation(scores.values, scores.intervals, system, baselines, gains, rows, kinds)

@@ -2,29 +2,60 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Protocol
 
+from whenwhere.core.errors import InputError
 from whenwhere.core.progress import track
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample
+from whenwhere.encoders.detector import detector_name
 from whenwhere.grounding.footage import pick_encoder
 from whenwhere.grounding.moments import MomentFinder
+from whenwhere.grounding.tubes import PixelFinder, TubeFinder
 
 
-def load_finder(model: Path | None, encoder: str | None, paths: Iterable[Path]) -> MomentFinder:
-    """The saved model, or with none the untrained one, on the encoder that the arguments and `paths` imply."""
-    if model is None:
-        return MomentFinder(pick_encoder(encoder, paths))
-    from whenwhere.models.folder import read_card
+class Finder(Protocol):
+    encoder: str
 
-    card = read_card(model)
-    encoder = pick_encoder(encoder, paths, {f"the model {model}": card.encoder})
-    from whenwhere.models.moment.model import MomentModel
-
-    return MomentFinder(encoder, MomentModel.load(model, card))
+    def answer(self, sample: Sample, top: int) -> Answer: ...
 
 
-def answer_rows(finder: MomentFinder, samples: Sequence[Sample], top: int) -> list[Answer]:
+def load_finder(
+    model: Path | None,
+    encoder: str | None,
+    paths: Iterable[Path],
+    boxes: bool = False,
+    detector: str | None = None,
+    fixed: dict[str, str | None] | None = None,
+) -> MomentFinder | TubeFinder | PixelFinder:
+    """The saved model, or with none the untrained one, on the encoder that the arguments and `paths` imply.
+
+    A tube model always gives boxes. Any other gives the untrained tube of each moment when `boxes` asks.
+    """
+    moments = None
+    if model:
+        from whenwhere.models.folder import read_card
+
+        card = read_card(model)
+        encoder = pick_encoder(encoder, paths, {f"the model {model}": card.encoder, **(fixed or {})})
+        if card.task == "tube":
+            from whenwhere.models.tube.model import TubeModel
+
+            tubes = TubeModel.load(model, card)
+            if detector and detector_name(detector) != tubes.settings.detector:
+                raise InputError(f"{model} was not trained with the detector {detector}. Leave out --detector.")
+            if tubes.settings.prior:
+                return TubeFinder(MomentFinder(encoder), tubes.settings.detector, tubes)
+            return PixelFinder(encoder, tubes)
+        from whenwhere.models.moment.model import MomentModel
+
+        moments = MomentFinder(encoder, MomentModel.load(model, card))
+    moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed))
+    return TubeFinder(moments, detector) if boxes else moments
+
+
+def answer_rows(finder: Finder, samples: Sequence[Sample], top: int) -> list[Answer]:
     """Answers in the rows' order. The work goes video by video, so each is read once."""
-    order = sorted(range(len(samples)), key=lambda index: samples[index].path)
+    order = sorted(range(len(samples)), key=lambda index: (samples[index].path, samples[index].segment or ()))
     answers = {index: finder.answer(samples[index], top) for index in track(order, "Answering", len(order))}
     return [answers[index] for index in range(len(samples))]

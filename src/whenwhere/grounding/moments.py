@@ -10,6 +10,7 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import Sample
+from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.grounding.background import background_vectors
 from whenwhere.grounding.footage import footage_features
@@ -45,7 +46,7 @@ class MomentFinder:
     def background(self) -> np.ndarray:
         return background_vectors(load_encoder(self.encoder))
 
-    def features(self, path: Path, duration: float | None) -> VideoFeatures:
+    def features(self, path: Path, duration: float | None, segment: Span | None = None) -> VideoFeatures:
         """The footage's features, checked against what will read them."""
         width = self.model.settings.video_width if self.model else self.background.shape[1]
         features = footage_features(path, duration, self.encoder)
@@ -54,10 +55,12 @@ class MomentFinder:
                 f"{path} has features {features.vectors.shape[1]} wide, but {width} is expected of {self.encoder}. "
                 "Extract them again, or correct the encoder in features.json."
             )
-        return features
+        if self.uses_prior:
+            features = features.resampled(grid(features.duration, SECONDS_PER_STEP))
+        return features.within(*segment) if segment else features
 
     def outline(self, features: VideoFeatures) -> Outline:
-        return Outline(features.resampled(grid(features.duration, SECONDS_PER_STEP)), self.background)
+        return Outline(features, self.background)
 
     def phrase(self, query: str) -> "Phrase":
         assert self.model
@@ -68,10 +71,10 @@ class MomentFinder:
     def answer(self, sample: Sample, top: int) -> Answer:
         if self.uses_prior:
             sentence = load_encoder(self.encoder).encode_text(sample.query).vector  # Before any long decoding.
-            outline = self._outline(self._features(sample.path, sample.duration))
+            outline = self._outline(self._features(sample.path, sample.duration, sample.segment))
             spans, scores = self.ranked(Prior(outline, sentence), sample.query, sentence, top, OVERLAP)
         else:
-            spans, scores = self._grown(self._features(sample.path, sample.duration), sample.query, top)
+            spans, scores = self._grown(self._features(sample.path, sample.duration, sample.segment), sample.query, top)
         # A moment ranked lower never scores higher.
         moments = [moment(sample.video, *both) for both in zip(spans, np.minimum.accumulate(scores), strict=True)]
         return Answer(sample.query, moments[0].score >= FOUND, tuple(moments))

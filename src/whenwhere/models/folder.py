@@ -32,7 +32,7 @@ class Card(BaseModel):
     outcome: dict[str, Any] = {}
     run: str = ""
     """A hash of the settings and the data, by which the same run is known again."""
-    weights: str = Field("", pattern=r"^[\w.-]*$")
+    weights: str = Field(default="", pattern=r"^[\w.-]*$")
 
 
 def read_card(folder: Path) -> Card:
@@ -52,6 +52,19 @@ def read_weights(folder: Path, card: Card) -> dict[str, np.ndarray]:
         return load_file(folder / card.weights)
     except (OSError, SafetensorError) as error:
         raise InputError(f"{folder / card.weights} is missing or damaged. Restore it, or train again.") from error
+
+
+def misfit(folder: Path) -> InputError:
+    return InputError(f"The weights in {folder} do not fit its settings. Restore {CARD}, or the recipe's sizes.")
+
+
+def pack_text(text: str) -> np.ndarray:
+    """Text as an array, to be stored among the weights."""
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def unpack_text(array: np.ndarray) -> str:
+    return array.tobytes().decode()
 
 
 def write_model(folder: Path, card: Card, weights: dict[str, np.ndarray]) -> None:

@@ -49,7 +49,9 @@ class Data:
             return fingerprint(hdf5_file(path) or path) + path.name
 
         def listed(rows: list[Sample]) -> list[Any]:
-            return [(footage(row.path), row.query, row.windows, row.boxes, row.duration) for row in rows]
+            return [
+                (footage(row.path), row.query, row.windows, hash(row.boxes), row.duration, row.segment) for row in rows
+            ]
 
         target = self.target
         everything = [
@@ -94,4 +96,4 @@ def hold_out(rows: list[Sample], share: float) -> tuple[list[Sample], list[Sampl
 
 def _in_order(rows: list[Sample]) -> list[Sample]:
     """A file's order of rows often follows the order of events, so it must not reach training."""
-    return sorted(rows, key=lambda row: (row.path, row.duration or 0, row.query, row.windows))
+    return sorted(rows, key=lambda row: (row.path, row.duration or 0, row.segment or (), row.query, row.windows))

@@ -30,8 +30,8 @@ def paired_examples(finder: MomentFinder, samples: Sequence[Sample]) -> list[Mom
     """One example a row. A long video is cropped around the row's moment or, with no label, the prior's."""
     examples = []
     rows = track(samples, "Preparing rows", len(samples))
-    for (path, duration), group in groupby(rows, lambda sample: (sample.path, sample.duration)):
-        features = finder.features(path, duration)
+    for footage, group in groupby(rows, lambda sample: (sample.path, sample.duration, sample.segment)):
+        features = finder.features(*footage)
         whole = _clips(finder, features)
         outline = finder.outline(features) if len(whole) > 1 else None
         for sample in group:
@@ -43,7 +43,7 @@ def paired_examples(finder: MomentFinder, samples: Sequence[Sample]) -> list[Mom
                     else outline.seconds()[Prior(outline, phrase.vector).logits.argmax()]
                 )
                 clip = Clip.seen_by_prior(outline, *_crop(outline.edges, span, sample.query))
-            examples.append(MomentExample(path, clip, phrase, sample.windows))
+            examples.append(MomentExample(sample.path, clip, phrase, sample.windows))
     return examples
 
 

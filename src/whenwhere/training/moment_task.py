@@ -15,10 +15,11 @@ from whenwhere.core.sample import Sample
 from whenwhere.core.spans import coverage, span_iou
 from whenwhere.encoders.glove import split_words
 from whenwhere.grounding.moments import MomentFinder
+from whenwhere.models.layers import stack
 from whenwhere.models.moment.decoding import SHORTLIST, best_indices
 from whenwhere.models.moment.encoders import Sequences
 from whenwhere.models.moment.growth import grow
-from whenwhere.models.moment.inputs import Shortlist, stack
+from whenwhere.models.moment.inputs import Shortlist
 from whenwhere.models.moment.interaction import StepScores
 from whenwhere.models.moment.losses import contrastive_loss, frame_loss
 from whenwhere.models.moment.network import MomentNetwork

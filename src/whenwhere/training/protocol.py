@@ -88,6 +88,11 @@ class Step:
     notes: dict[str, float] = field(default_factory=dict)
     """Figures to log beside the losses."""
 
+    @property
+    def ramp(self) -> float:
+        """Rises from 0 to 1 over the first tenth of the run, to ease a loss in."""
+        return min(1, 10 * self.progress)
+
     def draw(self, examples: Sequence[Any]) -> list[Any]:
         """A batch of these examples, at random."""
         size = min(len(examples), self.run.settings.batch)
@@ -115,7 +120,8 @@ class Technique(nn.Module):
     name: ClassVar[str]
     """What recipes call it."""
     tasks: ClassVar[tuple[str, ...]] = ("moment", "tube")
-    needs_source: ClassVar[bool] = False
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Other techniques that must run with it, and `source` if it needs labelled rows."""
     Options: ClassVar[type[Settings]] = Settings
 
     def __init__(self, options: Any, run: Run) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from whenwhere.core.errors import InputError
@@ -32,7 +32,7 @@ def open_container(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         yield container, max(streams, key=lambda s: (Disposition.default in s.disposition, s.width * s.height))
 
 
-def packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+def packets(container: InputContainer, stream: Stream) -> Iterator[av.Packet]:
     """The stream's packets from the current position, up to the end or to damage that stops reading."""
     try:
         yield from (packet for packet in container.demux(stream) if packet.size)

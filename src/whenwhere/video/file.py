@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 
 from whenwhere.core.errors import InputError
 from whenwhere.video.container import open_container, packets
+from whenwhere.video.sound import has_sound, sound_frames
 from whenwhere.video.source import Size, Video, check_size
 from whenwhere.video.timeline import read_timeline
 
@@ -40,6 +41,10 @@ class VideoFile(Video):
         self._timeline, self._turns = timeline, round(first.rotation / 90) % 4
         size = self._turned((round(first.width * aspect), first.height))
         super().__init__(path, size, timeline.times, timeline.duration)
+
+    def sound(self, start: float, end: float) -> Iterator[av.AudioFrame] | None:
+        origin = self._timeline.origin
+        return sound_frames(self.path, origin + start, origin + end) if has_sound(self.path) else None
 
     def _turned(self, size: Size) -> Size:
         return size[::-1] if self._turns % 2 else size

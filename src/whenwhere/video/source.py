@@ -4,11 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from whenwhere.core.errors import InputError
+
+if TYPE_CHECKING:
+    from av import AudioFrame
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 8192
@@ -32,6 +36,20 @@ class Video(ABC):
         if duration > MAX_HOURS * 3600:
             raise InputError(f"{path} lasts over {MAX_HOURS} hours. Split it into shorter files.")
         self.path, self.size, self.times, self.duration = path, size, times, duration
+
+    @property
+    def rate(self) -> float:
+        """Frames a second, on average."""
+        return len(self.times) / self.duration
+
+    def shown_in(self, start: float, end: float) -> slice:
+        """The frames, at least one, that are on show from `start` until `end`. Both may be rounded to 1 ms."""
+        first, last = np.searchsorted(self.times, [start + 6e-4, end - 6e-4]).clip(min=1).tolist()
+        return slice(first - 1, max(first, last))
+
+    def sound(self, start: float, end: float) -> "Iterator[AudioFrame] | None":
+        """The sound between two times, if there is any."""
+        return None
 
     def frames(self, seconds: ArrayLike | None = None, size: Size | None = None) -> Iterator[Frame]:
         """The frame on show at each of `seconds`, which must not fall, stretched to `size`.

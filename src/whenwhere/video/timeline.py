@@ -29,6 +29,8 @@ class Timeline:
     times: np.ndarray
     """[F], seconds from the first frame shown."""
     duration: float
+    origin: float
+    """The time of the first frame on the file's own clock."""
     counted: bool
     """The decoder's frames carry no usable timestamps, so none may be skipped."""
 
@@ -64,4 +66,5 @@ def read_timeline(container: InputContainer, stream: VideoStream) -> Timeline | 
         return None
     times = (stamps[shown] - stamps[shown[0]]) * tick
     duration = float(times[-1] + (lengths[shown[-1]] * tick or period))
-    return Timeline(stamps, keyframes, shown, times, round(duration, 6), counted)
+    origin = float(stream.start_time or 0 if counted else stamps[shown[0]]) * tick
+    return Timeline(stamps, keyframes, shown, times, round(duration, 6), origin, counted)

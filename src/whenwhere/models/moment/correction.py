@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from whenwhere.models.moment.inputs import TERMS, Shortlist, stack
-from whenwhere.models.moment.interaction import zeroed
+from whenwhere.models.layers import stack, zeroed
+from whenwhere.models.moment.inputs import TERMS, Shortlist
 
 _LENGTH_BINS = 12
 """Overlapping bins of log length, from one second to over half an hour."""

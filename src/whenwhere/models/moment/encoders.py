@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from whenwhere.models.moment.inputs import CUES, Clip, Phrase, mask_of, stack
+from whenwhere.models.layers import ChannelDropout, mask_of, stack
+from whenwhere.models.moment.inputs import CUES, Clip, Phrase
 from whenwhere.models.moment.settings import MomentSettings
 
 _HARMONICS = 8
@@ -40,13 +41,6 @@ class Sequences(NamedTuple):
         members = (bins[:, None] == index[:steps, None]) & self.mask[:, None]
         weights = members / members.sum(2, keepdim=True).clamp(min=1)
         return Sequences(weights @ self.states, members.any(2), weights @ self.frozen)
-
-
-class ChannelDropout(nn.Dropout):
-    """Drops the same channels of [B, T, D] at every step, since neighbouring steps would give them away."""
-
-    def forward(self, sequences: Tensor) -> Tensor:
-        return sequences * super().forward(torch.ones_like(sequences[:, :1])) if self.training else sequences
 
 
 class VideoEncoder(nn.Module):

@@ -1,11 +1,8 @@
 """Videos and sentences as the moment network takes them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import WEIGHTS, Prior, edge_strength
@@ -75,17 +72,3 @@ TERMS = len(WEIGHTS)
 def windows(steps: int) -> np.ndarray:
     """The edges of even windows that tile a video."""
     return np.linspace(0, steps, -(steps // -WINDOW_STEPS) + 1).round().astype(int)
-
-
-def stack(arrays: Sequence[np.ndarray], device: torch.device, fill: float = 0) -> Tensor:
-    """[B, longest, ...], padded with `fill`. Floats become float32."""
-    kind = np.float32 if arrays[0].dtype.kind == "f" else arrays[0].dtype
-    padded = np.full((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), fill, kind)
-    for row, array in zip(padded, arrays, strict=True):
-        row[: len(array)] = array
-    return torch.from_numpy(padded).to(device)
-
-
-def mask_of(arrays: Sequence[np.ndarray], device: torch.device) -> Tensor:
-    """[B, longest], true where `stack` put data."""
-    return stack([np.ones(len(array), bool) for array in arrays], device)

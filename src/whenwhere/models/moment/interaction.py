@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from whenwhere.models.layers import zeroed
 from whenwhere.models.moment.encoders import Sequences
 from whenwhere.models.moment.settings import MomentSettings
 
@@ -84,13 +85,6 @@ class Interaction(nn.Module):
             match = torch.einsum("...td,...d->...t", step_frozen, direction).float()
             weight, relevance = weight + match, relevance + match - _EVEN_MATCH
         return StepScores(fused, weight.masked_fill(~step_mask, -1e4).log_softmax(-1), relevance)
-
-
-def zeroed(layer: nn.Linear) -> nn.Linear:
-    """The layer, made to give zero until it is trained."""
-    for parameter in layer.parameters():
-        nn.init.zeros_(parameter)
-    return layer
 
 
 def _scorer(width: int, zero: bool) -> nn.Sequential:

@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from pydantic import ValidationError
 
-from whenwhere.core.errors import InputError
 from whenwhere.core.features import TextFeatures, VideoFeatures, unit
 from whenwhere.encoders.glove import WordVectors
 from whenwhere.encoders.hardware import device_name
-from whenwhere.models.folder import Card, read_weights
+from whenwhere.models.folder import Card, misfit, pack_text, read_weights, unpack_text
 from whenwhere.models.moment.decoding import Correction
 from whenwhere.models.moment.inputs import Clip, Phrase, Shortlist, windows
 from whenwhere.models.moment.network import MomentNetwork
@@ -33,22 +32,17 @@ class MomentModel:
         weights, glove = read_weights(folder, card), None
         try:
             if "glove.table" in weights:
-                glove = WordVectors(
-                    weights.pop("glove.words").tobytes().decode().split(" "), weights.pop("glove.table")
-                )
+                glove = WordVectors(unpack_text(weights.pop("glove.words")).split(" "), weights.pop("glove.table"))
             model = cls(settings or MomentSettings(**card.network), glove)
             model.network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         except (ValidationError, RuntimeError, KeyError) as error:
-            raise InputError(
-                f"The weights in {folder} do not fit its settings. Restore model.json, or the recipe's network sizes."
-            ) from error
+            raise misfit(folder) from error
         return model
 
     def weights(self) -> dict[str, np.ndarray]:
         weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
         if self.glove:
-            words = np.frombuffer(" ".join(self.glove.words).encode(), np.uint8)
-            weights |= {"glove.words": words, "glove.table": self.glove.table}
+            weights |= {"glove.words": pack_text(" ".join(self.glove.words)), "glove.table": self.glove.table}
         return weights
 
     def phrase(self, text: str, features: TextFeatures, typical: np.ndarray) -> Phrase:
@@ -70,7 +64,7 @@ class MomentModel:
 
     def whole_clip(self, features: VideoFeatures) -> Clip:
         """A video for a model without the prior: all of it, in a fixed number of steps."""
-        even = features.resampled(np.linspace(0, features.duration, self.settings.steps + 1))
+        even = features.resampled(np.linspace(features.edges[0], features.duration, self.settings.steps + 1))
         return Clip.plain(unit(even.vectors), even.edges)
 
     @torch.inference_mode()

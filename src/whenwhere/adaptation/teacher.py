@@ -1,0 +1,57 @@
+"""A mean teacher for tubes. The supplement establishes it; the details are ours, after Adaptive Teacher."""
+
+import copy
+from typing import cast
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor, nn
+
+from whenwhere.core.settings import Fraction, Settings
+from whenwhere.models.tube.losses import TubeLabels, tube_losses
+from whenwhere.models.tube.window import best_span
+from whenwhere.training.optimiser import follow
+from whenwhere.training.protocol import Run, Step, Technique
+from whenwhere.training.tube_task import TubeTask
+
+
+class Teacher(Technique):
+    """The teacher labels a weak view and the student learns from a strong one. Only the teacher is kept.
+
+    Boxes are hard labels. Boundaries and actionness are soft.
+    """
+
+    name, tasks = "teacher", ("tube",)
+
+    class Options(Settings):
+        momentum: Fraction | None = None
+        """By default 1 − 10 / steps, up to 0.9996."""
+        weight: NonNegativeFloat = 1.0
+
+    def __init__(self, options: Options, run: Run) -> None:
+        super().__init__(options, run)
+        self.network = copy.deepcopy(run.task.network).requires_grad_(False)
+        cast(TubeTask, run.task).strong = True
+
+    def refine(self, step: Step) -> None:
+        with torch.no_grad():
+            output = self.network.eval()([view.clip for view in step.target.output.views])
+        boundaries, real = output.boundaries[-1], output.tokens.frame_mask
+        inside = torch.zeros_like(real)
+        for frames, logits in zip(inside, boundaries.cpu().numpy(), strict=True):
+            frames[slice(*best_span(logits))] = True
+        actionness = output.actionness[-1].sigmoid()
+        step.pseudo_labels = TubeLabels(
+            output.boxes[-1], inside, inside, boundaries.softmax(1), actionness, real.any(1), soft=True
+        )
+
+    def loss(self, step: Step) -> dict[str, Tensor]:
+        losses = tube_losses(step.target.output.output, step.pseudo_labels, cast(TubeTask, step.run.task).settings)
+        return {f"target_{name}": self.options.weight * step.ramp * loss for name, loss in losses.items()}
+
+    def end_step(self, run: Run) -> None:
+        usual = min(0.9996, max(0.5, 1 - 10 / run.steps))
+        follow(self.network, run.task.network, usual if self.options.momentum is None else self.options.momentum)
+
+    def kept(self) -> nn.Module:
+        return self.network

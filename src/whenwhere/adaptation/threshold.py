@@ -1,0 +1,39 @@
+"""Threshold filtering (TFT): drop the teacher's unsure tubes. The supplement names it; the test is ours."""
+
+import torch
+from torch import Tensor, nn
+
+from whenwhere.core.settings import Fraction, Settings
+from whenwhere.models.tube.losses import TubeLabels, neighbour_ious
+from whenwhere.training.protocol import Run, Step, Technique
+
+_HISTORY = 512
+
+
+class ThresholdFilter(Technique):
+    """A tube stays if its mean actionness is high enough and its box does not hop between people."""
+
+    name, tasks, needs = "threshold", ("tube",), ("teacher",)
+
+    class Options(Settings):
+        confidence: Fraction | None = None
+        """By default the median of recent clips, and at least 0.5, since training inflates actionness."""
+        steadiness: Fraction = 0.5
+        """The least median IoU between consecutive boxes."""
+
+    def __init__(self, options: Options, run: Run) -> None:
+        super().__init__(options, run)
+        self.recent: Tensor = nn.Buffer(torch.full((_HISTORY,), torch.nan))
+
+    def refine(self, step: Step) -> None:
+        labels: TubeLabels = step.pseudo_labels
+        confidence = (labels.actionness * labels.inside).sum(1) / labels.inside.sum(1)
+        self.recent.copy_(torch.cat([confidence, self.recent])[:_HISTORY])
+        threshold = (
+            self.recent.nanmedian().clamp(min=0.5) if self.options.confidence is None else self.options.confidence
+        )
+        within = labels.inside[:, 1:] & labels.inside[:, :-1]
+        ious = nn.functional.pad(neighbour_ious(labels.boxes).masked_fill(~within, torch.nan), (0, 1), value=torch.nan)
+        steadiness = ious.nanmedian(1).values.nan_to_num(1)
+        labels.kept = labels.kept & (confidence >= threshold) & (steadiness >= self.options.steadiness)
+        step.notes["tubes/kept"] = labels.kept.float().mean().item()

@@ -1,0 +1,100 @@
+"""Moments with the subject's box on every frame."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.paths import is_features
+from whenwhere.core.results import Answer, Box, Moment
+from whenwhere.core.sample import Sample
+from whenwhere.core.spans import Span
+from whenwhere.encoders.detector import load_detector
+from whenwhere.grounding.moments import FOUND, MomentFinder, moment
+from whenwhere.models.tube.candidates import Query, find_candidates
+from whenwhere.models.tube.linking import boxes_by_shot
+from whenwhere.models.tube.sampling import even_frames, fitted
+from whenwhere.models.tube.window import Window, best_span, window_grid
+from whenwhere.store.close_looks import detect, find_cuts
+from whenwhere.video.reader import open_video
+from whenwhere.video.source import Video
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from whenwhere.models.tube.model import TubeModel
+
+
+class TubeFinder:
+    """The detector looks only inside the moments that `moments` finds. A model corrects what it links."""
+
+    def __init__(self, moments: MomentFinder, detector: str | None, model: "TubeModel | None" = None) -> None:
+        self.moments, self.encoder, self.model = moments, moments.encoder, model
+        self.detector = load_detector(detector)
+
+    def answer(self, sample: Sample, top: int) -> Answer:
+        pictures_of(sample.path)
+        answer = self.moments.answer(sample, top)
+        return replace(answer, moments=tuple(self.boxed(found, sample) for found in answer.moments))
+
+    def boxed(self, found: Moment, sample: Sample) -> Moment:
+        """The moment with its tube, and with its ends made finer."""
+        window = self.window(sample, (found.start, found.end))
+        if self.model:
+            boxes, boundaries = self.model.correct(window, self.words(sample.query))
+        else:
+            chosen, boxes = window.track()
+            boundaries = window.boundary_logits(chosen)
+        span = window.edges[list(best_span(boundaries))]
+        tube = on_every_frame(open_video(sample.path), span, window.times, boxes, window.cuts)
+        return replace(moment(found.video, span, found.score), boxes=tube)
+
+    def window(self, sample: Sample, span: Span) -> Window:
+        times, edges = window_grid(span, sample.segment or (0, pictures_of(sample.path).duration))
+        query = Query.read(sample.query, lambda phrase: self.detector.encode_text(phrase).vector)
+        found = find_candidates(detect(sample.path, self.detector, times), query)
+        return Window.around(span, times, edges, find_cuts(sample.path, edges[0], edges[-1]), found)
+
+    def words(self, query: str) -> np.ndarray:
+        return self.detector.encode_text(query).words
+
+
+class PixelFinder:
+    """Preset `paper`, which gives one tube for the whole video or the row's segment."""
+
+    def __init__(self, encoder: str, model: "TubeModel") -> None:
+        self.encoder, self.model = encoder, model
+        self._seen = lru_cache(maxsize=1)(self._see)
+
+    def answer(self, sample: Sample, top: int) -> Answer:
+        video = pictures_of(sample.path)
+        starts, ends, maps = self._seen(video, sample.segment)
+        boxes, (first, last), score = self.model.ground(maps, sample.query)
+        span = np.array([starts[first], ends[last - 1]])
+        tube = on_every_frame(video, span, starts, boxes, np.zeros(0))
+        return Answer(sample.query, score >= FOUND, (replace(moment(sample.video, span, score), boxes=tube),))
+
+    def _see(self, video: Video, segment: Span | None) -> "tuple[np.ndarray, np.ndarray, Tensor]":
+        settings = self.model.settings
+        starts, ends = even_frames(video, segment, 2 * settings.frames)
+        frames = video.frames(starts, fitted(video.size, settings.short_side, settings.short_side))
+        return starts, ends, self.model.see([frame.pixels for frame in frames])
+
+
+def pictures_of(path: Path) -> Video:
+    if is_features(path):
+        raise InputError(f"{path} holds features, but boxes need pictures. Name the video itself.")
+    return open_video(path)
+
+
+def on_every_frame(
+    video: Video, span: np.ndarray, times: np.ndarray, boxes: np.ndarray, cuts: np.ndarray
+) -> tuple[Box, ...]:
+    """A box in pixels for each frame shown in the span, from [T, 4] fractional corners at `times`."""
+    frames = np.maximum(video.times[video.shown_in(*span)], span[0])
+    tube = np.column_stack([times, boxes.clip(0, 1) * np.tile(video.size, 2)])
+    pixels = boxes_by_shot(tube, frames, cuts)
+    return tuple(map(tuple, np.column_stack([frames.round(3), pixels.round(1)]).tolist()))

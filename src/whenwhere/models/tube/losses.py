@@ -1,0 +1,99 @@
+"""STCAT's five losses (supplement, Eqs. 8–10), for true labels and for a teacher's, and ours for the choice."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, kl_div
+
+from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.models.tube.stcat import TubeOutput
+
+_OUTSIDE_WEIGHT = 0.3
+_CHOICE_IOU, _CHOICE_SHARPNESS = 0.3, 10.0
+
+
+@dataclass
+class TubeLabels:
+    boxes: Tensor
+    """[B, T, 4], (cx, cy, w, h)."""
+    boxed: Tensor
+    """[B, T], the frames whose boxes are learned. Temporal expansion widens this, and nothing else."""
+    inside: Tensor
+    """[B, T], the frames of the span."""
+    boundaries: Tensor
+    """[B, T, 2], distributions over the first and the last frame."""
+    actionness: Tensor
+    kept: Tensor
+    """[B], false for a clip that threshold filtering dropped."""
+    soft: bool = False
+    """The boundaries and actionness are a teacher's probabilities."""
+
+    @classmethod
+    def true(cls, boxes: Tensor, inside: Tensor, frame_mask: Tensor, sigma: float) -> "TubeLabels":
+        frames = torch.arange(inside.shape[1], device=inside.device)
+        ends = torch.stack([inside.int().argmax(1), (inside * frames).amax(1)], -1)
+        bumps = ((-((frames[:, None] - ends[:, None]) ** 2) / (2 * sigma**2)).exp() + 1e-6) * frame_mask[..., None]
+        return cls(boxes, inside, inside, bumps / bumps.sum(1, keepdim=True), inside.float(), inside.any(1))
+
+
+def to_corners(boxes: Tensor) -> Tensor:
+    return torch.cat([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2], -1)
+
+
+def area(corners: Tensor) -> Tensor:
+    return (corners[..., 2:] - corners[..., :2]).clamp(min=0).prod(-1)
+
+
+def shared_area(a: Tensor, b: Tensor) -> Tensor:
+    return area(torch.cat([a[..., :2].maximum(b[..., :2]), a[..., 2:].minimum(b[..., 2:])], -1))
+
+
+def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """The IoU and the generalised IoU of [..., 4] corners, with gradients."""
+    shared = shared_area(a, b)
+    union = (area(a) + area(b) - shared).clamp(min=1e-9)
+    hull = area(torch.cat([a[..., :2].minimum(b[..., :2]), a[..., 2:].maximum(b[..., 2:])], -1)).clamp(min=1e-9)
+    return shared / union, shared / union - (hull - union) / hull
+
+
+def neighbour_ious(boxes: Tensor) -> Tensor:
+    """[B, T − 1], the IoU of each of [B, T, 4] boxes with the next."""
+    return overlaps(to_corners(boxes[:, :-1]), to_corners(boxes[:, 1:]))[0]
+
+
+def tube_losses(output: TubeOutput, labels: TubeLabels, settings: TubeSettings) -> dict[str, Tensor]:
+    """Each loss, weighted, summed over the decoder layers and averaged over the batch."""
+    real, truth = output.tokens.frame_mask, to_corners(labels.boxes)
+
+    def mean(values: Tensor, frames: Tensor) -> Tensor:
+        per_clip = (values * frames).sum(-1) / frames.sum(-1).clamp(min=1)
+        return (per_clip * labels.kept).mean(-1).sum()
+
+    predicted = output.boundaries.log_softmax(2)
+    if labels.soft:  # The other direction would punish any mass where a possibly wrong teacher has none.
+        boundary = kl_div(predicted, labels.boundaries.expand_as(predicted), reduction="none")
+    else:
+        boundary = predicted.exp() * (predicted - labels.boundaries.clamp(min=1e-12).log())
+    outside = real & ~labels.inside
+    leaked = -(1 - output.attention + 1e-6).log()
+    if settings.attention_loss == "columns":
+        attention = mean((leaked * outside[:, None]).sum(-1), real)
+    else:
+        attention = mean((leaked * real[:, None]).sum(-1), outside)
+    action = binary_cross_entropy_with_logits(
+        output.actionness, labels.actionness.expand_as(output.actionness), reduction="none"
+    )
+    emphasis = 1 if labels.soft else torch.where(labels.inside, 1, _OUTSIDE_WEIGHT)
+    losses = {
+        "l1": settings.l1_weight * mean((output.boxes - labels.boxes).abs().sum(-1), labels.boxed),
+        "giou": settings.giou_weight * mean(1 - overlaps(to_corners(output.boxes), truth)[1], labels.boxed),
+        "boundary": settings.boundary_weight * mean(boundary.sum(-1), real),
+        "attention": settings.attention_weight * attention,
+        "actionness": settings.actionness_weight * mean(action * emphasis, real),
+    }
+    if output.choices is not None:
+        ious = overlaps(output.cells, truth[:, :, None])[0]
+        choice = -((_CHOICE_SHARPNESS * ious).softmax(-1) * output.choices.log_softmax(-1)).sum(-1)
+        losses["choice"] = settings.choice_weight * mean(choice, labels.boxed & (ious.amax(-1) > _CHOICE_IOU))
+    return losses

@@ -1,0 +1,118 @@
+"""The `paper` tube network: a ResNet and RoBERTa in front of STCAT, trained end to end."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+import transformers
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from whenwhere.core.errors import InputError
+from whenwhere.encoders.hub import model_files
+from whenwhere.models.layers import mask_of, stack
+from whenwhere.models.tube.blocks import box_code
+from whenwhere.models.tube.encoder import Tokens
+from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.models.tube.stcat import Stcat, TubeOutput
+
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class PixelClip(NamedTuple):
+    pixels: Tensor
+    """[T, 3, H, W], from 0 to 1."""
+    sentence: str
+
+
+class Pretrained(NamedTuple):
+    """As JSON, all that is needed to build the two pretrained models again without their downloads."""
+
+    backbone: str
+    text_model: str
+    tokenizer: str
+
+
+class PixelNetwork(nn.Module):
+    def __init__(self, settings: TubeSettings, pretrained: Pretrained) -> None:
+        super().__init__()
+        self.settings, self.pretrained = settings, pretrained
+        self.backbone = transformers.ResNetModel(transformers.ResNetConfig(**json.loads(pretrained.backbone)))
+        text = transformers.RobertaConfig(**json.loads(pretrained.text_model))
+        self.text_model = transformers.RobertaModel(text, add_pooling_layer=False)
+        self.tokenizer = Tokenizer.from_str(pretrained.tokenizer)
+        self.tokenizer.encode_special_tokens = True
+        self.input_proj = nn.Conv2d(self.backbone.config.hidden_sizes[-1], settings.width, 1)
+        resizer = {"fc": nn.Linear(text.hidden_size, settings.width), "layer_norm": nn.LayerNorm(settings.width, 1e-12)}
+        self.resizer = nn.ModuleDict(resizer | {"drop": nn.Dropout(settings.dropout)})
+        self.stcat = Stcat(settings)
+        norms = [module for module in self.backbone.modules() if isinstance(module, nn.BatchNorm2d)]
+        for frozen in [self.backbone.embedder, self.backbone.encoder.stages[0], *norms]:
+            frozen.requires_grad_(False)
+
+    @classmethod
+    def from_hub(cls, settings: TubeSettings, weights: bool) -> "PixelNetwork":
+        """A new network around the settings' pretrained models. Without `weights` only their shapes are fetched."""
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        backbone, text = (model_files(name, weights) for name in (settings.backbone, settings.text_model))
+        try:
+            configs = [(folder / "config.json").read_text("utf-8") for folder in (backbone, text)]
+            if [json.loads(config)["model_type"] for config in configs] != ["resnet", "roberta"]:
+                raise ValueError("they are of other types")
+            network = cls(settings, Pretrained(configs[0], configs[1], (text / "tokenizer.json").read_text("utf-8")))
+            for part, folder in [(network.backbone, backbone), (network.text_model, text)] if weights else []:
+                part.load_state_dict(type(part).from_pretrained(folder).state_dict(), strict=False)
+        except (OSError, KeyError, ValueError) as error:
+            raise InputError(
+                f"{backbone} and {text} must be a ResNet and a RoBERTa from transformers: {error}."
+            ) from error
+        return network
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.backbone.eval()  # Batch norm is frozen.
+        return self
+
+    def forward(self, clips: Sequence[PixelClip]) -> TubeOutput:
+        return self.ground([self.see(clip.pixels) for clip in clips], self.read([clip.sentence for clip in clips]))
+
+    def see(self, pixels: Tensor) -> Tensor:
+        """[T, D, rows, columns]. This does not depend on the sentence."""
+        pixels = pixels.to(self.input_proj.weight.device)
+        normalised = (pixels - pixels.new_tensor(_MEAN)[:, None, None]) / pixels.new_tensor(_DEVIATION)[:, None, None]
+        return self.input_proj(
+            self.backbone(normalised.contiguous(memory_format=torch.channels_last)).last_hidden_state
+        )
+
+    def read(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """[B, L, D] words, and their mask."""
+        config, device = self.text_model.config, self.input_proj.weight.device
+        ids = [np.array(self.tokenizer.encode(sentence.lower()).ids) for sentence in sentences]
+        if max(map(len, ids)) > (limit := config.max_position_embeddings - 2):
+            raise InputError(f"This model reads {limit} tokens. Shorten the sentence {max(sentences, key=len)[:60]!r}.")
+        mask = mask_of(ids, device)
+        words = self.text_model(stack(ids, device, config.pad_token_id), attention_mask=mask).last_hidden_state
+        return nn.Sequential(*self.resizer.values())(words), mask
+
+    def ground(self, maps: Sequence[Tensor], text: tuple[Tensor, Tensor]) -> TubeOutput:
+        device, grids = maps[0].device, [(m.shape[2], m.shape[3]) for m in maps]
+        cells = [_cells(*grid) for grid in grids]
+        count = max(map(len, cells))
+        visual = pad_sequence([nn.functional.pad(m.flatten(2), (0, count - m[0, 0].numel())).mT for m in maps], True)
+        corners = stack(cells, device)[:, None]
+        frame_mask = mask_of([np.empty(len(m)) for m in maps], device)
+        tokens = Tokens(
+            visual, box_code(corners[..., 2:], self.settings.width), mask_of(cells, device), frame_mask, *text
+        )
+        output = self.stcat(tokens, corners.expand(-1, visual.shape[1], -1, -1))
+        output.grids = grids
+        return output
+
+
+def _cells(rows: int, columns: int) -> np.ndarray:
+    y, x = np.divmod(np.arange(rows * columns), columns)
+    return np.stack([x / columns, y / rows, (x + 1) / columns, (y + 1) / rows], axis=1)

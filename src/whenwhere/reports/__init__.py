@@ -1,0 +1,1 @@
+"""Results to take away: clips, pictures, tables and timelines."""

@@ -1,0 +1,46 @@
+"""The tube model that a run starts from."""
+
+from pathlib import Path
+from typing import Any
+
+from whenwhere.core.errors import InputError
+from whenwhere.encoders.detector import detector_name, load_detector
+from whenwhere.grounding.moments import MomentFinder
+from whenwhere.grounding.tubes import TubeFinder
+from whenwhere.models.folder import read_card
+from whenwhere.models.tube.linked import LinkedNetwork
+from whenwhere.models.tube.model import TubeModel
+from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.training.data import Data
+from whenwhere.training.linked_task import LinkedTask
+from whenwhere.training.recipe import checked
+from whenwhere.training.tube_task import TubeTask
+
+
+def tube_task(
+    data: Data, network: dict[str, Any], encoder: str, start: Path | None, checkpoint: Path | None
+) -> TubeTask:
+    """A task around the model saved in `start`, or around a new one, which may import a published `checkpoint`."""
+    settings = checked(TubeSettings, network, "network")
+    if bare := [row for row in data.source + data.validation if not row.boxes]:
+        raise InputError(f"{len(bare)} rows have no boxes, such as {bare[0].place} ({bare[0].video}). Add them.")
+    if checkpoint and (settings.prior or start):
+        raise InputError("--checkpoint starts a new model of --preset paper. Add that, and leave out --model.")
+    model = TubeModel.load(start, read_card(start), settings) if start else None
+    if settings.prior:
+        if model is None:
+            width = len(load_detector(settings.detector).encode_text("a person").vector)
+            found = {"region_width": width, "detector": detector_name(settings.detector)}
+            model = TubeModel(LinkedNetwork(settings.model_copy(update=found)))
+        return LinkedTask(TubeFinder(MomentFinder(encoder), settings.detector, model))
+
+    from whenwhere.models.tube.checkpoints import import_checkpoint
+    from whenwhere.models.tube.pixels import PixelNetwork
+    from whenwhere.training.pixel_task import PixelTask
+
+    if model is None:
+        pixels = PixelNetwork.from_hub(settings, weights=checkpoint is None)
+        if checkpoint:
+            import_checkpoint(checkpoint, pixels)
+        model = TubeModel(pixels)
+    return PixelTask(model)
