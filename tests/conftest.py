@@ -64,3 +64,19 @@ def cli(capsys):
         return json.loads(printed.out) if "--json" in arguments else printed.out
 
     return command
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    import whenwhere
+
+    folder = tmp_path_factory.mktemp("shapes")
+    whenwhere.shapes(folder, clips=6)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_paper(tmp_path_factory):
+    from tiny_tubes import tiny_network
+
+    return tiny_network(tmp_path_factory.mktemp("tiny"))

@@ -58,7 +58,7 @@ def test_a_subject_who_enters_late_is_not_joined_to_a_bystander():
     chosen, _ = window.track()
     assert (chosen[TIMES > 3] == 0).all()
     assert 1 not in chosen
-    assert window.edges[list(best_span(window.boundary_logits(chosen)))].tolist() == [3, 8]
+    assert window.edges[list(best_span(window.timing(chosen)))].tolist() == [3, 8]
 
 
 @pytest.mark.parametrize("hidden_seconds", [1, 3])

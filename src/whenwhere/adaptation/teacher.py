@@ -8,8 +8,8 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from whenwhere.core.settings import Fraction, Settings
+from whenwhere.models.tube.linked import LinkedNetwork
 from whenwhere.models.tube.losses import TubeLabels, tube_losses
-from whenwhere.models.tube.window import best_span
 from whenwhere.training.optimiser import follow
 from whenwhere.training.protocol import Run, Step, Technique
 from whenwhere.training.tube_task import TubeTask
@@ -26,6 +26,8 @@ class Teacher(Technique):
     class Options(Settings):
         momentum: Fraction | None = None
         """By default 1 − 10 / steps, up to 0.9996."""
+        trust: Fraction = 0.5
+        """With the prior (ours): how far the teacher follows its own corrections of who and when, not the prior."""
         weight: NonNegativeFloat = 1.0
 
     def __init__(self, options: Options, run: Run) -> None:
@@ -34,12 +36,15 @@ class Teacher(Technique):
         cast(TubeTask, run.task).strong = True
 
     def refine(self, step: Step) -> None:
+        network, clips = self.network.eval(), [view.clip for view in step.target.output.views]
         with torch.no_grad():
-            output = self.network.eval()([view.clip for view in step.target.output.views])
+            output = (
+                network.linked(clips, self.options.trust)[0] if isinstance(network, LinkedNetwork) else network(clips)
+            )
         boundaries, real = output.boundaries[-1], output.tokens.frame_mask
         inside = torch.zeros_like(real)
-        for frames, logits in zip(inside, boundaries.cpu().numpy(), strict=True):
-            frames[slice(*best_span(logits))] = True
+        for frames, span in zip(inside, output.spans(), strict=True):
+            frames[slice(*span)] = True
         actionness = output.actionness[-1].sigmoid()
         step.pseudo_labels = TubeLabels(
             output.boxes[-1], inside, inside, boundaries.softmax(1), actionness, real.any(1), soft=True

@@ -18,7 +18,14 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-COMMANDS: list[Callable[..., None]] = [upkeep.demo, asking.find, learning.train, learning.adapt, asking.predict, learning.evaluate]
+COMMANDS: list[Callable[..., None]] = [
+    upkeep.demo,
+    asking.find,
+    learning.train,
+    learning.adapt,
+    asking.predict,
+    learning.evaluate,
+]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
 app.command(data.app)

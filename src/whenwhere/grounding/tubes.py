@@ -44,11 +44,11 @@ class TubeFinder:
         """The moment with its tube, and with its ends made finer."""
         window = self.window(sample, (found.start, found.end))
         if self.model:
-            boxes, boundaries = self.model.correct(window, self.words(sample.query))
+            boxes, timing = self.model.correct(window, self.words(sample.query))
         else:
             chosen, boxes = window.track()
-            boundaries = window.boundary_logits(chosen)
-        span = window.edges[list(best_span(boundaries))]
+            timing = window.timing(chosen)
+        span = window.edges[list(best_span(timing))]
         tube = on_every_frame(open_video(sample.path), span, window.times, boxes, window.cuts)
         return replace(moment(found.video, span, found.score), boxes=tube)
 

@@ -35,7 +35,9 @@ def write_video(path: Path, frames: Iterable[Frame], rate: float, sound: Iterabl
         # Say which matrix turned RGB into YUV, or players guess another for large pictures.
         video.codec_context.time_base, video.codec_context.colorspace = _TICK, _BT601
         audio = container.add_stream("aac", RATE, layout=LAYOUT) if sound is not None else None
-        merged: Iterable[av.VideoFrame | av.AudioFrame] = heapq.merge(pictures(), sound or [], key=lambda f: f.time or 0)
+        merged: Iterable[av.VideoFrame | av.AudioFrame] = heapq.merge(
+            pictures(), sound or [], key=lambda f: f.time or 0
+        )
         for frame in merged:
             if isinstance(frame, av.VideoFrame):
                 container.mux(video.encode(frame))

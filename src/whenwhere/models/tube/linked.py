@@ -42,8 +42,11 @@ class LinkedNetwork(nn.Module):
     def forward(self, clips: Sequence[LinkedClip]) -> TubeOutput:
         return self.linked(clips)[0]
 
-    def linked(self, clips: Sequence[LinkedClip]) -> tuple[TubeOutput, list[np.ndarray]]:
-        """The output, and the linked boxes, [T, 4] corners for each clip, that it started from."""
+    def linked(self, clips: Sequence[LinkedClip], trust: float = 1) -> tuple[TubeOutput, list[np.ndarray]]:
+        """The output, and the linked boxes, [T, 4] corners for each clip, that it started from.
+
+        `trust` scales the corrections of who and of when. At 0 both are the prior's.
+        """
         device, windows = self.gate.weight.device, [clip.window for clip in clips]
         scale = self.settings.region_width**0.5
         vectors = stack([w.found.vectors for w in windows], device)
@@ -54,7 +57,7 @@ class LinkedNetwork(nn.Module):
         word_mask = mask_of([clip.words for clip in clips], device)
         words = self.words(self.drop(scale * stack([clip.words for clip in clips], device)))
         sentence = (words * word_mask[..., None]).sum(1) / word_mask.sum(1, keepdim=True)
-        correction = self.rescore(visual * self.gate(sentence).sigmoid()[:, None, None])[..., 0].float()
+        correction = trust * self.rescore(visual * self.gate(sentence).sigmoid()[:, None, None])[..., 0].float()
 
         added = correction.detach().cpu().numpy()
         tracks = [window.track(added[n, : len(window.times)]) for n, window in enumerate(windows)]
@@ -68,8 +71,9 @@ class LinkedNetwork(nn.Module):
         everything, frame_mask = torch.ones_like(is_chosen[:, 0]), mask_of([w.times for w in windows], device)
         tokens = Tokens(visual + self.track(marks), position, everything, frame_mask, words, word_mask)
         anchors = stack([anchors_of(boxes) for _, boxes in tracks], device, 0.5)
-        boundaries = stack([w.boundary_logits(track[0]) for w, track in zip(windows, tracks, strict=True)], device)
-        output = self.stcat(tokens, cells, anchors, boundaries)
+        timing = stack([w.timing(track[0]) for w, track in zip(windows, tracks, strict=True)], device)
+        output = self.stcat(tokens, cells, anchors)
+        output.timing = timing + trust * output.timing
         output.choices = stack([w.found.logits for w in windows], device) + correction
         return output, [boxes for _, boxes in tracks]
 

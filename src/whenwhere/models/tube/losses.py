@@ -71,7 +71,8 @@ def tube_losses(output: TubeOutput, labels: TubeLabels, settings: TubeSettings) 
         return (per_clip * labels.kept).mean(-1).sum()
 
     predicted = output.boundaries.log_softmax(2)
-    if labels.soft:  # The other direction would punish any mass where a possibly wrong teacher has none.
+    # STCAT's direction punishes any mass where the labels have none, which a teacher or a few clips cannot justify.
+    if labels.soft or settings.prior:
         boundary = kl_div(predicted, labels.boundaries.expand_as(predicted), reduction="none")
     else:
         boundary = predicted.exp() * (predicted - labels.boundaries.clamp(min=1e-12).log())
@@ -84,7 +85,7 @@ def tube_losses(output: TubeOutput, labels: TubeLabels, settings: TubeSettings) 
     action = binary_cross_entropy_with_logits(
         output.actionness, labels.actionness.expand_as(output.actionness), reduction="none"
     )
-    emphasis = 1 if labels.soft else torch.where(labels.inside, 1, _OUTSIDE_WEIGHT)
+    emphasis = 1 if labels.soft or settings.prior else torch.where(labels.inside, 1, _OUTSIDE_WEIGHT)
     losses = {
         "l1": settings.l1_weight * mean((output.boxes - labels.boxes).abs().sum(-1), labels.boxed),
         "giou": settings.giou_weight * mean(1 - overlaps(to_corners(output.boxes), truth)[1], labels.boxed),

@@ -14,7 +14,7 @@ from whenwhere.encoders.hardware import device_name
 from whenwhere.models.folder import Card, misfit, pack_text, read_weights, unpack_text
 from whenwhere.models.tube.linked import LinkedClip, LinkedNetwork, anchors_of
 from whenwhere.models.tube.settings import TubeSettings
-from whenwhere.models.tube.window import Window, best_span
+from whenwhere.models.tube.window import Window
 
 if TYPE_CHECKING:
     from whenwhere.models.tube.pixels import PixelNetwork
@@ -52,12 +52,12 @@ class TubeModel:
 
     @torch.inference_mode()
     def correct(self, window: Window, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """With the prior: [T, 4] corners and [T, 2] boundary logits."""
+        """With the prior: [T, 4] corners and [T, 3] timing logits."""
         assert isinstance(self.network, LinkedNetwork)
         output, [linked] = self.network.linked([LinkedClip(window, words)])
         # The change, rounded past float error, so that an untrained network gives the linked boxes exactly.
         change = (output.boxes[-1, 0].cpu().numpy() - anchors_of(linked)).round(5)
-        return linked + corners(change), output.boundaries[-1, 0].cpu().numpy()
+        return linked + corners(change), output.timing[-1, 0].cpu().numpy()
 
     @torch.inference_mode()
     def see(self, pictures: Sequence[np.ndarray]) -> Tensor:
@@ -74,11 +74,10 @@ class TubeModel:
         text = words.expand(len(passes), -1, -1), mask.expand(len(passes), -1)
         output = self.network.ground([maps[start::2] for start in range(len(passes))], text)
         boxes, inside, ends = np.empty((len(maps), 4)), np.empty(len(maps)), []
-        for number, frames in enumerate(passes):
+        for number, (frames, (first, last)) in enumerate(zip(passes, output.spans(), strict=True)):
             real = -1, number, slice(len(frames))
             boxes[frames] = corners(output.boxes[real].cpu().numpy())
             inside[frames] = output.actionness[real].sigmoid().cpu().numpy()
-            first, last = best_span(output.boundaries[real].cpu().numpy())
             ends += [frames[first], frames[last - 1]]
         first, last = int(min(ends)), int(max(ends)) + 1
         return boxes, (first, last), float(inside[first:last].mean())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
 from whenwhere.models.layers import zeroed
@@ -9,6 +10,7 @@ from whenwhere.models.tube.blocks import Mlp, logit
 from whenwhere.models.tube.decoders import BoxDecoder, TimeDecoder
 from whenwhere.models.tube.encoder import CrossModalEncoder, Memory, TemplateGenerator, Tokens
 from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.models.tube.window import best_span
 
 
 @dataclass
@@ -17,10 +19,8 @@ class TubeOutput:
 
     boxes: Tensor
     """[layers, B, T, 4], (cx, cy, w, h) as fractions of the frame."""
-    boundaries: Tensor
-    """[layers, B, T, 2], logits of being the first and the last frame."""
-    actionness: Tensor
-    """[layers, B, T], logits of being inside the span."""
+    timing: Tensor
+    """[layers, B, T, 3], logits of being the first frame, the last frame and a frame of the span."""
     attention: Tensor
     tokens: Tokens
     memory: Memory
@@ -30,6 +30,22 @@ class TubeOutput:
     """Each clip's (rows, columns), when its tokens form a map."""
     choices: Tensor | None = None
     """[B, T, N], with the prior: the corrected logits of the detections."""
+
+    @property
+    def boundaries(self) -> Tensor:
+        return self.timing[..., :2].masked_fill(~self.tokens.frame_mask[..., None], -1e4)
+
+    @property
+    def actionness(self) -> Tensor:
+        return self.timing[..., 2]
+
+    def spans(self) -> list[tuple[int, int]]:
+        """Each clip's frames [first, last). STCAT goes by the boundaries alone; with the prior, actionness counts."""
+        timing = self.timing[-1, ..., : 2 if self.choices is None else 3].detach().cpu().numpy()
+        return [
+            best_span(clip[:frames])
+            for clip, frames in zip(timing, self.tokens.frame_mask.sum(1).tolist(), strict=True)
+        ]
 
 
 class Stcat(nn.Module):
@@ -49,15 +65,11 @@ class Stcat(nn.Module):
             ):
                 zeroed(layer)
 
-    def forward(
-        self, tokens: Tokens, cells: Tensor, anchors: Tensor | None = None, boundaries: Tensor | float = 0
-    ) -> TubeOutput:
-        """A prior's `anchors`, [B, T, 4], and `boundaries`, [B, T, 2], are what the outputs are added to."""
+    def forward(self, tokens: Tokens, cells: Tensor, anchors: Tensor | None = None) -> TubeOutput:
+        """A prior's `anchors`, [B, T, 4], are what the templates are added to."""
         memory = self.encoder(tokens)
         content, template = self.template_generator(memory)
         boxes = self.decoder(memory, (template + (0 if anchors is None else logit(anchors))).sigmoid(), self.bbox_embed)
         states, attention = self.temp_decoder(memory, content)
-        boundaries = (self.temp_embed(states).float() + boundaries).masked_fill(~tokens.frame_mask[..., None], -1e4)
-        return TubeOutput(
-            boxes, boundaries, self.action_embed(states)[..., 0].float(), attention, tokens, memory, cells
-        )
+        timing = torch.cat([self.temp_embed(states), self.action_embed(states)], -1).float()
+        return TubeOutput(boxes, timing, attention, tokens, memory, cells)

@@ -70,8 +70,8 @@ class Window:
         boxes[:-1, 2:] = np.maximum(boxes[:-1, 2:], sizes[1:] * same_shot)
         return chosen, corners(boxes).clip(0, 1)
 
-    def boundary_logits(self, chosen: np.ndarray) -> np.ndarray:
-        """[T, 2], the prior's scores for being the first and the last frame.
+    def timing(self, chosen: np.ndarray) -> np.ndarray:
+        """[T, 3], the prior's logits for being the first frame, the last frame and a frame of the span.
 
         They peak at the moment's ends, less any long stretch there in which the subject is unseen.
         """
@@ -80,10 +80,16 @@ class Window:
             first = seen[0] if self.edges[seen[0]] - self.edges[first] >= MARGIN_SECONDS else first
             last = seen[-1] + 1 if self.edges[last] - self.edges[seen[-1] + 1] >= MARGIN_SECONDS else last
         apart = np.abs(self.times[:, None] - self.times[[first, last - 1]])
-        return -np.log1p(2 * apart).astype(np.float32)
+        inside = (self.times >= self.times[first]) & (self.times <= self.times[last - 1])
+        return np.column_stack([-np.log1p(2 * apart), inside - 0.5]).astype(np.float32)
 
 
-def best_span(boundaries: np.ndarray) -> tuple[int, int]:
-    """The frames [first, last) that maximise the sum of [T, 2] start and end scores."""
-    last = int((np.maximum.accumulate(boundaries[:, 0]) + boundaries[:, 1]).argmax())
-    return int(boundaries[: last + 1, 0].argmax()), last + 1
+def best_span(timing: np.ndarray) -> tuple[int, int]:
+    """The frames [first, last) with the best sum of start and end logits, [T, 2].
+
+    A third column, of logits for being inside, is summed over the span and counts too.
+    """
+    inside = np.append(0, timing[:, 2:].sum(axis=1).cumsum())
+    starts, ends = timing[:, 0] - inside[:-1], timing[:, 1] + inside[1:]
+    last = int((np.maximum.accumulate(starts) + ends).argmax())
+    return int(starts[: last + 1].argmax()), last + 1

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from whenwhere.core.boxes import box_iou
+from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.video.reader import open_video
+from whenwhere.video.source import Frame
+from whenwhere.video.writer import write_video
+
+RATE = 8
+
+
+def place(seconds):
+    left = round(20 + 30 * seconds)
+    return np.array([left, 100, left + 150, 250])
+
+
+@pytest.fixture(scope="module")
+def passing(tmp_path_factory):
+    """An astronaut slides along under a still cup of coffee, until a cut to bricks at 3.375 s."""
+    person, cup, bricks = (Image.open(FOOTAGE / f"{name}.jpg") for name in ("astronaut", "coffee", "bricks"))
+    frames = []
+    for seconds in np.arange(7 * RATE) / RATE:
+        picture = Image.new("RGB", (480, 270), "white") if seconds < 3.375 else bricks.resize((480, 270))
+        if seconds < 3.375:
+            picture.paste(cup.resize((135, 90)), (330, 5))
+            picture.paste(person.crop((0, 0, 350, 480)).resize((150, 150)), place(seconds)[:2].tolist())
+        frames.append(Frame(seconds, np.asarray(picture)))
+    file = tmp_path_factory.mktemp("passing") / "a.mp4"
+    write_video(file, frames, RATE)
+    return file
+
+
+def test_the_subject_is_boxed_on_every_frame_up_to_the_cut(passing, cli, tmp_path):
+    answer = cli(
+        "find", passing, "the woman who wants a cup of coffee", "--boxes", "--save", tmp_path / "o.mp4", "--json"
+    )
+    [moment] = answer["moments"]
+    boxes = np.array(moment["boxes"])
+    assert (moment["start"], moment["end"]) == (0, 3.375)
+    assert boxes[:, 0] == pytest.approx(np.arange(27) / RATE)
+    assert min(box_iou(box[1:], place(box[0])) for box in boxes) > 0.6
+
+    clip = open_video(tmp_path / "o.mp4")
+    assert (len(clip.times), clip.duration) == (27, 3.375)
+    _, left, top, _, bottom = boxes[8].astype(int)
+    red, green, blue = next(clip.frames([1])).pixels[top + 9 : bottom - 9, left + 1].mean(axis=0)
+    assert min(red, green) > blue + 80
+
+
+def test_another_subject_needs_no_second_look(passing, cli, monkeypatch):
+    cli("find", passing, "a woman and a cup of coffee", "--boxes")
+    monkeypatch.setattr("whenwhere.encoders.detector.Detector.encode_images", lambda *_: pytest.fail("looked again"))
+    [moment] = cli("find", passing, "a cup of coffee near a woman", "--boxes", "--json")["moments"]
+    assert box_iou(np.array(moment["boxes"][5][1:]), np.array([330, 5, 465, 95])) > 0.25
+
+
+def test_the_video_is_never_saved_over(passing, cli):
+    assert "input itself" in cli("find", passing, "a cup", "--save", passing, "--overwrite", status=2)
+
+
+def test_features_have_no_boxes(planted, cli):
+    assert "boxes need pictures" in cli("find", planted / "test/0.npy", "a cat", "--boxes", status=2)

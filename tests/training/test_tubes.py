@@ -1,0 +1,74 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from planted_features import load_rows, weights_of, write_rows
+
+import whenwhere
+from whenwhere.training.augmentation import crop_space, crop_time, flip
+
+
+def test_an_untrained_tube_model_gives_exactly_the_linked_answer(shapes, tmp_path):
+    rows = shapes / "source-train/rows.jsonl"
+    model = whenwhere.train(rows, tmp_path, epochs=0)
+    assert model.card.task == "tube"
+    assert whenwhere.predict(rows, model=model, boxes=True) == whenwhere.predict(rows, boxes=True)
+
+
+def test_the_default_network_learns(shapes, tmp_path, cli):
+    rows = shapes / "source-train/rows.jsonl"
+    cli("train", rows, "--task", "tube", "--out", tmp_path, "--epochs", 3)
+    result = cli("evaluate", rows, "--model", tmp_path, "--json")
+    assert result["m_vIoU"] > max(65, result["baselines"]["untrained"]["m_vIoU"] + 20)
+
+
+def test_the_paper_network_learns_end_to_end_and_is_saved_whole(shapes, tiny_paper, tmp_path):
+    backbone = shutil.copytree(tiny_paper["backbone"], tmp_path / "resnet")
+    rows = write_rows(shapes / "source-train/two.jsonl", load_rows(shapes / "source-train/rows.jsonl")[:2])
+    network = tiny_paper | {"augment": False, "dropout": 0, "head_dropout": 0, "backbone": str(backbone)}
+    training = {"batch": 2, "batches_per_step": 1, "learning_rate": 3e-3, "min_epoch_steps": 150, "clip_norm": 1}
+    model = whenwhere.train(
+        rows, tmp_path / "m", preset="paper", epochs=1, recipe={"network": network, "training": training}
+    )
+    shutil.rmtree(backbone)
+    whenwhere.predict(rows, tmp_path / "p.jsonl", model=model)
+    assert whenwhere.evaluate(rows, predictions=tmp_path / "p.jsonl")["m_vIoU"] > 40
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_adaptation_runs_every_technique_and_never_reads_target_labels(shapes, tiny_paper, tmp_path, preset):
+    target = shapes / "target-train"
+    rows = load_rows(target / "rows.jsonl")[:3]
+    write_rows(target / "true.jsonl", rows)
+    write_rows(target / "false.jsonl", [row | {"start": 0, "end": 1, "boxes": [[0, 1, 1, 2, 2]]} for row in rows])
+    recipe = {
+        "training": {"min_epoch_steps": 4, "batch": 2, "batches_per_step": 1},
+        "network": tiny_paper if preset == "paper" else {},
+    }
+    for name in ("true", "false"):
+        source = shapes / "source-train/rows.jsonl"
+        model = whenwhere.adapt(
+            target / f"{name}.jsonl", tmp_path / name, source=source, preset=preset, epochs=1, recipe=recipe
+        )
+    assert weights_of(tmp_path / "true") == weights_of(tmp_path / "false") != weights_of(tmp_path / "true/source")
+    assert len(weights_of(tmp_path / "true")) == len(weights_of(tmp_path / "true/source"))
+    logged = {"loss/target_giou", "loss/adversarial_visual", "discriminator/video", "tubes/kept", "tubes/frames_added"}
+    assert logged <= model.card.outcome["curves"].keys()
+
+
+def test_a_flip_swaps_whole_words_and_moves_the_box():
+    pixels, boxes, sentence = flip(torch.arange(4.0)[None], np.array([[0, 0.1, 0.25, 0.2]]), "Left of the bright light")
+    assert (pixels[0, 3], sentence) == (0, "right of the bright light")
+    assert boxes[0] == pytest.approx([0.75, 0.1, 1, 0.2])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_crops_keep_the_span_and_the_box_on_its_object(seed):
+    random, inside = np.random.default_rng(seed), np.array([0, 0, 1, 1, 0, 0], bool)
+    assert inside[crop_time(inside, random)].sum() == 2
+    pixels = torch.zeros(6, 3, 100, 200)
+    pixels[..., 30:60, 20:70] = 1
+    cropped, boxes = crop_space(pixels, np.tile([0.1, 0.3, 0.35, 0.6], (6, 1)), inside, random)
+    left, top, right, bottom = (boxes[2] * np.tile(cropped.shape[:1:-1], 2)).round().astype(int)
+    assert cropped[2, 0].sum() == cropped[2, 0, top:bottom, left:right].sum() == (right - left) * (bottom - top) > 0
