@@ -80,3 +80,29 @@ def tiny_paper(tmp_path_factory):
     from tiny_tubes import tiny_network
 
     return tiny_network(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def footage(tmp_path_factory):
+    """A tree of three videos. The cat appears three times, and browsers cannot play `old/tape.avi`."""
+    from clips import encode
+
+    from whenwhere.datasets.demo import write_film
+    from whenwhere.video.reader import open_video
+
+    folder = tmp_path_factory.mktemp("footage")
+    write_film(folder / "home/pets.mp4", [("grass", 6), ("cat", 5), ("bricks", 9), ("cat", 4), ("coffee", 5)], rate=4)
+    write_film(folder / "space.mp4", [("galaxies", 7), ("rocket", 6), ("astronaut", 5)], rate=4)
+    write_film(tape := folder / "old/tape.mp4", [("photographer", 15), ("cat", 3), ("rabbit", 5)], rate=4)
+    video = open_video(tape)
+    encode(tape.with_suffix(".avi"), video.times, "mpeg4", 4, [frame.pixels for frame in video.frames()])
+    tape.unlink()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def library(footage, tmp_path_factory):
+    import whenwhere
+
+    whenwhere.index(footage, folder := tmp_path_factory.mktemp("library"))
+    return folder

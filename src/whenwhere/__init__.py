@@ -12,8 +12,15 @@ if TYPE_CHECKING:
     from whenwhere.api.data import split_real_movie as split_real_movie
     from whenwhere.api.demo import demo as demo
     from whenwhere.api.evaluate import evaluate as evaluate
+    from whenwhere.api.export import export as export
     from whenwhere.api.find import find as find
     from whenwhere.api.find import predict as predict
+    from whenwhere.api.library import contents as contents
+    from whenwhere.api.library import index as index
+    from whenwhere.api.library import relink as relink
+    from whenwhere.api.library import remove as remove
+    from whenwhere.api.scan import scan as scan
+    from whenwhere.api.search import search as search
     from whenwhere.api.train import Trained as Trained
     from whenwhere.api.train import adapt as adapt
     from whenwhere.api.train import train as train
@@ -28,6 +35,10 @@ _HOMES = {
     "api.demo": ["demo"],
     "api.evaluate": ["evaluate"],
     "api.find": ["find", "predict"],
+    "api.export": ["export"],
+    "api.library": ["contents", "index", "relink", "remove"],
+    "api.scan": ["scan"],
+    "api.search": ["search"],
     "api.train": ["Trained", "adapt", "train"],
     "core.errors": ["InputError", "WhenwhereError"],
     "core.results": ["Answer", "Moment"],

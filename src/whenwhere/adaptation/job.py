@@ -15,6 +15,7 @@ from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.encoders.hardware import device_name
 from whenwhere.grounding.footage import pick_encoder
 from whenwhere.models.folder import CARD, Card, read_card, write_model
+from whenwhere.store.library import Library
 from whenwhere.store.video_features import FRAMING
 from whenwhere.training.checkpoint import CHECKPOINT, Progress, read_progress
 from whenwhere.training.data import Data, Target, hold_out, read_labels
@@ -38,6 +39,7 @@ class Job:
     media: Path | None = None
     validation: Path | None = None
     target: Target = field(default_factory=Target)
+    library: Library | None = None
     start: Path | None = None
     task: str | None = None
     preset: str | None = None
@@ -52,7 +54,7 @@ def run_job(job: Job) -> Card:
     """Train, resume a killed run of the same job, or find it already finished."""
     accelerator = Accelerator(cpu=device_name() == "cpu")
     start = read_card(job.start) if job.start else None
-    source, validation = read_labels(job.source, job.media), read_labels(job.validation, job.media)
+    source, validation = (read_labels(file, job.media, job.library) for file in (job.source, job.validation))
     task_name = _agreed("task", job.task, start, "tube" if any(row.boxes for row in source) else "moment")
     preset = _agreed("preset", job.preset, start, "default")
     base = preset_recipe(task_name, preset)

@@ -1,10 +1,12 @@
 """Checks that several verbs make of their arguments."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.core.paths import hdf5_file
+from whenwhere.core.results import Region
 
 MAX_TOP = 1000
 
@@ -30,6 +32,14 @@ def chosen_top(top: int | None, usual: int, boxes: bool) -> int:
     if not 1 <= top <= MAX_TOP:
         raise InputError(f"--top is {top}. Ask for 1 to {MAX_TOP} moments.")
     return top
+
+
+def chosen_region(region: Sequence[float] | None) -> Region | None:
+    if region is None:
+        return None
+    if len(region) != 4 or not (0 <= region[0] < region[2] <= 1 and 0 <= region[1] < region[3] <= 1):
+        raise InputError("Give the region as left, top, right, bottom, in fractions of the frame: 0.5 0 1 0.5.")
+    return float(region[0]), float(region[1]), float(region[2]), float(region[3])
 
 
 def new_file(value: StrPath, overwrite: bool, *inputs: Path) -> Path:

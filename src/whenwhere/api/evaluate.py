@@ -45,7 +45,7 @@ def evaluate(
     samples, counts = clean_labels(rows, file, footage_duration if needs_footage or unmeasured else None)
 
     boxes = any(sample.boxes for sample in samples)
-    if boxes and (bare := sum(not sample.boxes for sample in samples)):
+    if boxes and (bare := sum(not sample.boxes and not sample.absent for sample in samples)):
         log.warning("%s: %d rows have no boxes. The vIoU figures leave them out.", file, bare)
     answers: dict[str, Sequence[Answer]] = {}
     if all(sample.duration for sample in samples):

@@ -1,14 +1,15 @@
 """Questions about one video, and about a file of rows."""
 
 import json
+from collections.abc import Sequence
 
-from whenwhere.api.arguments import check_exists, chosen_top, new_file, optional_path, path
+from whenwhere.api.arguments import check_exists, chosen_region, chosen_top, new_file, optional_path, path
+from whenwhere.api.export import Export
 from whenwhere.core.errors import InputError
-from whenwhere.core.files import StrPath, staged
+from whenwhere.core.files import StrPath, write_lines
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample, clean_sentence
 from whenwhere.grounding.answers import answer_rows, load_finder
-from whenwhere.grounding.tubes import pictures_of
 
 
 def find(
@@ -20,23 +21,24 @@ def find(
     model: StrPath | None = None,
     encoder: str | None = None,
     detector: str | None = None,
+    region: Sequence[float] | None = None,
     save: StrPath | None = None,
+    pad: float = 0,
+    follow: bool = False,
     overwrite: bool = False,
 ) -> Answer:
     """The moments of a video, a folder of frames or a feature file that best fit the sentence.
 
-    There are `top` of them: by default five, or one with `boxes`. `save` writes the best as an MP4.
+    There are `top` of them: by default five, or one with `boxes`. `save` exports them, as `export` does.
     """
+    boxes = boxes or follow
     top = chosen_top(top, 5, boxes)
-    sample = Sample(str(video), clean_sentence(sentence), path(video))
+    sample = Sample(str(video), clean_sentence(sentence), path(video), region=chosen_region(region))
     check_exists(sample.path)
-    clip = None if save is None else new_file(save, overwrite, sample.path)
-    footage = pictures_of(sample.path) if clip else None
+    saving = Export(save, pad, follow, overwrite) if save else None
     answer = load_finder(optional_path(model), encoder, [sample.path], boxes, detector).answer(sample, top)
-    if clip and footage:
-        from whenwhere.reports.clips import save_clip
-
-        save_clip(footage, answer.moments[0], clip)
+    if saving:
+        saving.write([answer])
     return answer
 
 
@@ -67,6 +69,5 @@ def predict(
     finder = load_finder(optional_path(model), encoder, (sample.path for sample in samples), boxes, detector)
     answers = answer_rows(finder, samples, top)
     if file:
-        with staged(file) as draft:
-            draft.write_text("".join(json.dumps(answer.to_dict()) + "\n" for answer in answers))
+        write_lines(file, (json.dumps(answer.to_dict()) for answer in answers))
     return answers

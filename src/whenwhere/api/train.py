@@ -9,6 +9,7 @@ from whenwhere.api.arguments import optional_path, path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.models.folder import Card
+from whenwhere.store.library import Library
 from whenwhere.training.data import read_target
 from whenwhere.training.recipe import Recipe, read_recipe
 
@@ -37,6 +38,7 @@ def train(
     model: StrPath | None = None,
     encoder: str | None = None,
     media: StrPath | None = None,
+    library: StrPath | None = None,
     validation: StrPath | None = None,
     glove: StrPath | None = None,
     checkpoint: StrPath | None = None,
@@ -44,6 +46,7 @@ def train(
     overwrite: bool = False,
 ) -> Trained:
     """Train on labelled rows and save the model in `out`. The same call resumes a run that was killed."""
+    opened = Library(path(library)) if library else None
     return _run(
         out,
         _recipe(recipe, seed, epochs),
@@ -55,6 +58,7 @@ def train(
             "glove": glove,
             "checkpoint": checkpoint,
         },
+        library=opened,
         task=task,
         preset=preset,
         encoder=encoder,
@@ -78,6 +82,7 @@ def adapt(
     encoder: str | None = None,
     source_media: StrPath | None = None,
     target_media: StrPath | None = None,
+    library: StrPath | None = None,
     validation: StrPath | None = None,
     glove: StrPath | None = None,
     checkpoint: StrPath | None = None,
@@ -89,7 +94,8 @@ def adapt(
 
     It starts from `model`, or from the untrained model, and trains on the labelled `source` alongside.
     """
-    unlabelled = read_target(path(target), optional_path(sentences), optional_path(target_media), unpaired)
+    opened = Library(path(library)) if library else None
+    unlabelled = read_target(path(target), optional_path(sentences), optional_path(target_media), unpaired, opened)
     if not unlabelled.sentences:
         raise InputError(f"{target} is footage alone. Add --sentences, a file with one sentence on each line.")
     chosen = _recipe(recipe, seed, epochs)
@@ -109,6 +115,7 @@ def adapt(
             "plugin": plugin,
         },
         target=unlabelled,
+        library=opened,
         task=task,
         preset=preset,
         encoder=encoder,

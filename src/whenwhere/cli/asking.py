@@ -1,11 +1,12 @@
 """The commands that answer sentences."""
 
 from pathlib import Path
+from typing import Annotated
 
 import whenwhere
 from whenwhere.cli import options
 from whenwhere.cli.options import without_json
-from whenwhere.cli.printing import show_answer
+from whenwhere.cli.printing import show_answer, show_scan
 
 
 def find(
@@ -15,7 +16,10 @@ def find(
     *,
     top: options.Top = None,
     boxes: options.Boxes = False,
-    save: Path | None = None,
+    region: options.Region = None,
+    save: options.Save = None,
+    pad: options.Pad = 0,
+    follow: options.Follow = False,
     model: options.Model = None,
     encoder: options.Encoder = None,
     detector: options.Detector = None,
@@ -30,10 +34,97 @@ def find(
         A video, a folder of numbered pictures or a feature file.
     sentence
         What to look for, such as "a dog jumps".
-    save
-        Write the best moment to this MP4, with its sound and any box.
     """
     show_answer(whenwhere.find(**without_json(locals())), json)
+
+
+def search(
+    sentence: str = "",
+    /,
+    *,
+    library: options.Library,
+    top: options.Top = None,
+    every: bool = False,
+    boxes: options.Boxes = False,
+    folder: options.Folder = None,
+    image: Path | None = None,
+    exclude: str | None = None,
+    region: options.Region = None,
+    save: options.Save = None,
+    pad: options.Pad = 0,
+    follow: options.Follow = False,
+    model: options.Model = None,
+    encoder: options.Encoder = None,
+    detector: options.Detector = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Rank moments across a library.
+
+    Parameters
+    ----------
+    sentence
+        What to look for. With --image it may be left out.
+    every
+        Give every occurrence, and nothing else, in place of the best ten.
+    image
+        An example picture to look for.
+    exclude
+        A phrase that moments must not show.
+    """
+    show_answer(whenwhere.search(**without_json(locals())), json)
+
+
+def scan(
+    footage: Path,
+    /,
+    *,
+    sentences: Path,
+    out: Path,
+    none: tuple[str, ...] = (),
+    folder: options.Folder = None,
+    region: options.Region = None,
+    model: options.Model = None,
+    encoder: options.Encoder = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Count every bout of each of several sentences.
+
+    Parameters
+    ----------
+    footage
+        A library, a folder of videos or one video.
+    sentences
+        A file with one sentence on each line.
+    out
+        The folder for the tables and the timeline.
+    none
+        What the footage shows when nothing happens, such as "an empty cage". It may be repeated.
+    """
+    show_scan(whenwhere.scan(**locals()))
+    print(f"\nThe tables and the timeline are in {out}.")
+
+
+def export(
+    answers: Path,
+    /,
+    *,
+    out: Annotated[Path, options.SAVE],
+    pad: options.Pad = 0,
+    follow: options.Follow = False,
+    media: Path | None = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Turn saved answers into clips, a contact sheet, a table or a timeline.
+
+    Parameters
+    ----------
+    answers
+        What `predict` wrote, or what `find --json` or `search --json` printed, one a line.
+    media
+        The folder in which to look for videos that have relative paths.
+    """
+    print(*whenwhere.export(**locals()), sep="\n")
 
 
 def predict(

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Parameter
 
-from whenwhere.cli import asking, data, learning, upkeep
+from whenwhere.cli import asking, data, learning, library, upkeep
 from whenwhere.core.errors import InputError, WhenwhereError
 
 app = App(
@@ -19,15 +19,12 @@ app = App(
     result_action="return_value",
 )
 COMMANDS: list[Callable[..., None]] = [
-    upkeep.demo,
-    asking.find,
-    learning.train,
-    learning.adapt,
-    asking.predict,
-    learning.evaluate,
+    *(upkeep.demo, asking.find, library.index, asking.search, library.serve, asking.scan, asking.export),
+    *(learning.train, learning.adapt, asking.predict, learning.evaluate),
 ]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
+app.command(library.app)
 app.command(data.app)
 
 

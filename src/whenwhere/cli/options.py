@@ -14,6 +14,19 @@ Encoder = Annotated[
     str | None, Parameter(help="clip-b32 (the default), siglip2-b16, or a CLIP or SigLIP hub name or folder.")
 ]
 Media = Annotated[Path | None, Parameter(help="The folder or HDF5 file of videos or features, if not beside the rows.")]
+Library = Annotated[Path, Parameter(help="The library's folder.")]
+Features = Annotated[Path | None, Parameter(help="A library whose features to use in place of reading the videos.")]
+Folder = Annotated[Path | None, Parameter(help="Only this sub-folder.")]
+Region = Annotated[
+    tuple[float, float, float, float] | None,
+    Parameter(help="Only this part of the frame: left, top, right and bottom, as fractions."),
+]
+SAVE = Parameter(
+    help="Export to .mp4 (the best moment), .jpg, .csv, .vtt, .txt, .otio, .edl, .xml, or a folder of clips."
+)
+Save = Annotated[Path | None, SAVE]
+Pad = Annotated[float, Parameter(help="Seconds to add at each end of clips and timeline events.")]
+Follow = Annotated[bool, Parameter(help="Crop clips to follow the subject.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.")]
 Overwrite = Annotated[bool, Parameter(help="Replace what is already at the output path.")]
 Out = Annotated[Path, Parameter(help="The folder for the model.")]

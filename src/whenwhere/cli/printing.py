@@ -10,6 +10,7 @@ from whenwhere.core.results import Answer
 if TYPE_CHECKING:
     from whenwhere.api.train import Trained
     from whenwhere.evaluation.report import Evaluation, Scores
+    from whenwhere.grounding.scanning import Scan
 
 
 def show_table(header: list[str], rows: list[list[str]]) -> None:
@@ -24,7 +25,10 @@ def show_answer(answer: Answer, as_json: bool) -> None:
         print(json.dumps(answer.to_dict()))
         return
     if not answer.found:
-        print(f'Nothing matches "{answer.query}" well. The nearest moments:')
+        asked = f'"{answer.query}"' if answer.query else "the picture"
+        print(f"Nothing matches {asked} well." + " The nearest moments:" * bool(answer.moments))
+    if not answer.moments:
+        return
     header, rows = ["#", "start", "end", "score", "video"], []
     for rank, moment in enumerate(answer.moments, 1):
         rows.append([str(rank), clock(moment.start), clock(moment.end), f"{moment.score:.2f}", moment.video])
@@ -32,6 +36,14 @@ def show_answer(answer: Answer, as_json: bool) -> None:
             header[5:] = ["box midway (x1 y1 x2 y2)"]
             rows[-1].append(" ".join(f"{side:.0f}" for side in moment.boxes[len(moment.boxes) // 2][1:]))
     show_table(header, [row + [""] * (len(header) - len(row)) for row in rows])
+
+
+def show_scan(scan: "Scan") -> None:
+    rows = []
+    for sentence in scan.sentences:
+        lengths = [bout.end - bout.start for bout in scan.bouts if bout.query == sentence]
+        rows.append([str(len(lengths)), clock(sum(lengths)), sentence])
+    show_table(["bouts", "in all", "sentence"], rows)
 
 
 def show_written(files: dict[Path, int]) -> None:
@@ -63,6 +75,13 @@ def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         [metric, *(cell(scores, metric, sign) for scores, sign in columns.values())] for metric in evaluation.values
     ]
     show_table(["%", *(name.replace("_", " ") for name in columns)], rows)
+    if presence := evaluation.presence:
+        print()
+        fields = ["precision", "recall", "present", "absent"]
+        listed = [*presence["sentences"].items(), ("(all)", presence)]
+        show_table(
+            [*fields, "sentence"], [[*("-" if own[f] is None else str(own[f]) for f in fields), q] for q, own in listed]
+        )
     counts = evaluation.rows
     print(f"\nIn brackets: 95% intervals. {counts.used} of {counts.read} rows were used:", end=" ")
     print(f"{counts.clamped} clamped, {counts.dropped} dropped, {counts.missing} with no video.")

@@ -5,6 +5,8 @@ from typing import Any
 
 Box = tuple[float, float, float, float, float]
 """(seconds, x1, y1, x2, y2), in pixels of the upright frame."""
+Region = tuple[float, float, float, float]
+"""(x1, y1, x2, y2), as fractions of the upright frame."""
 
 
 @dataclass(frozen=True)

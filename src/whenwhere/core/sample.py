@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.results import Box
+from whenwhere.core.results import Box, Region
 from whenwhere.core.spans import Span
 
 MAX_SENTENCE_CHARACTERS = 5000
@@ -24,6 +24,10 @@ class Sample:
     duration: float | None = None
     segment: Span | None = None
     """The part of the video that the row is about. Times still count from the video's start."""
+    region: Region | None = None
+    """The part of the frame to look at."""
+    absent: bool = False
+    """A label which says that the sentence describes nothing in the video, or in the segment."""
     is_question: bool = False
     qid: str | None = None
     row: int = 0

@@ -51,7 +51,7 @@ def clean_labels(
         duration = sample.duration or (duration_of(sample) if duration_of else None)
         limit = duration or float("inf")
         windows = tuple((max(a, 0.0), min(b, limit)) for a, b in sample.windows if max(a, 0) < min(b, limit))
-        if not windows:
+        if not windows and not sample.absent:
             dropped.append(sample)
             continue
         if len(windows) < len(sample.windows) or any(a < 0 or b > limit + _ROUNDING_SECONDS for a, b in sample.windows):

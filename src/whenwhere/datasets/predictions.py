@@ -28,7 +28,7 @@ def read_predictions(file: Path, rows: list[Sample]) -> list[Answer]:
         if _letters(str(record.get("query", row.query))) != _letters(row.query):
             raise InputError(f"{file}, {place} answers {record['query']!r}, not {row.query!r}. Keep the rows' order.")
         try:
-            answers.append(_answer(record, row))
+            answers.append(_answer(record, row.video, row.query))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{file}, {place}: give `moments` with a start and an end each, "
@@ -41,13 +41,25 @@ def _letters(sentence: str) -> str:
     return "".join(filter(str.isalnum, sentence.casefold()))
 
 
-def _answer(record: dict[str, Any], row: Sample) -> Answer:
+def read_answers(file: Path) -> list[Answer]:
+    """What `find --json`, `search --json` or `predict` wrote."""
+    answers = []
+    for place, record in json_lines(read_text(file), file):
+        try:
+            answers.append(_answer(record, None, str(record["query"])))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{file}, {place} is not an answer ({error!r}). Give what --json printed.") from None
+    return answers
+
+
+def _answer(record: dict[str, Any], video: str | None, query: str) -> Answer:
     if "pred_relevant_windows" in record:
-        moments = [Moment(row.video, float(a), float(b), float(s)) for a, b, s in record["pred_relevant_windows"]]
+        spans = record["pred_relevant_windows"]
+        moments = [Moment(video or record["vid"], float(a), float(b), float(score)) for a, b, score in spans]
     else:
         moments = [
             Moment(
-                row.video,
+                video or str(moment["video"]),
                 float(moment["start"]),
                 float(moment["end"]),
                 float(moment.get("score", 0)),
@@ -57,4 +69,4 @@ def _answer(record: dict[str, Any], row: Sample) -> Answer:
         ]
     if not all(np.isfinite([m.start, m.end, m.score]).all() for m in moments):
         raise ValueError("a number is not finite")
-    return Answer(row.query, bool(record.get("found", True)), tuple(moments))
+    return Answer(query, bool(record.get("found", bool(moments))), tuple(moments))

@@ -16,6 +16,7 @@ from whenwhere.datasets.media import Media
 from whenwhere.datasets.text import read_text
 from whenwhere.datasets.times import parse_time
 
+_YES, _NO = ("true", "yes", "y", "1", "x"), ("false", "no", "n", "0")
 _QUESTION = re.compile(r"^\s*(who|whom|what|which)\b|\?\s*$", re.IGNORECASE)
 
 
@@ -38,14 +39,16 @@ def read_rows(file: Path, media: Path | None = None, *, labelled: bool) -> list[
             duration = parse_time(row["duration"], decimal_comma) if row.get("duration") not in (None, "") else None
             if duration is not None and duration <= 0:
                 raise ValueError("the duration is not above zero. Correct it or leave it out")
+            absent = labelled and _is_absent(row)
             sample = Sample(
                 video=video,
                 query=clean_sentence(str(_field(row, "query"))),
                 path=paths[video],
-                windows=_windows(row, decimal_comma) if labelled else (),
-                boxes=_boxes(row) if labelled else (),
+                windows=_windows(row, decimal_comma) if labelled and not absent else (),
+                boxes=_boxes(row) if labelled and not absent else (),
+                absent=absent,
                 duration=duration,
-                segment=_segment(row),
+                segment=_windows(row, decimal_comma)[0] if absent and row.get("end") else _segment(row),
                 is_question=row.get("kind") == "interrogative"
                 if "kind" in row
                 else bool(_QUESTION.search(str(row["query"]))),
@@ -74,7 +77,8 @@ def read_sentences(file: Path) -> list[str]:
 
 def _field(row: dict[str, Any], name: str) -> Any:
     if row.get(name) in (None, ""):
-        raise ValueError(f"the row has no {name}. Add it")
+        hint = ", or mark the row as absent" if name == "start" else ""
+        raise ValueError(f"the row has no {name}. Add it{hint}")
     return row[name]
 
 
@@ -93,6 +97,16 @@ def _windows(row: dict[str, Any], decimal_comma: bool) -> tuple[Span, ...]:
         else [[_field(row, "start"), _field(row, "end")]]
     )
     return tuple((parse_time(start, decimal_comma), parse_time(end, decimal_comma)) for start, end in spans)
+
+
+def _is_absent(row: dict[str, Any]) -> bool:
+    """From an `absent` field, or its opposite `present`, or an empty list of windows."""
+    for name, meaning in [("absent", True), ("present", False)]:
+        if (value := str(row.get(name, "")).strip().lower()) not in ("", "none"):
+            if value not in _YES + _NO:
+                raise ValueError(f"{name} is {row[name]!r}. Write yes or no")
+            return (value in _YES) == meaning
+    return row.get("windows") == []
 
 
 def _segment(row: dict[str, Any]) -> Span | None:

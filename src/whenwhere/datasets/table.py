@@ -38,7 +38,7 @@ def _records(header: list[str], rows: Iterator[tuple[int, list[str]]], file: Pat
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{file} has two columns for {twice[0]}. Remove or rename one.")
     for line, row in rows:
-        cells = [cell.strip() for cell in row]
+        cells = [re.sub(r"^'(?=[=+@-])", "", cell.strip()) for cell in row]  # The apostrophe keeps it text.
         if any(cells[len(header) :]):
             raise InputError(f"{file}, line {line}: more cells than columns. Quote cells that hold the separator.")
         if any(cells) and [column_name(cell) for cell in cells] != header:

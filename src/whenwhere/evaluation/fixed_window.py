@@ -21,7 +21,9 @@ def fixed_window_answers(samples: Sequence[Sample], whole: bool = False) -> list
     limits = np.array([sample.segment or (0, sample.duration) for sample in samples], float)
     merit = np.zeros((_FOLDS, len(_WINDOWS)))
     for sample, (start, end), fold in zip([] if whole else samples, limits, folds, strict=False):
-        ious = span_iou(start + _WINDOWS[:, None] * (end - start), sample.windows).max(axis=1)
+        ious = span_iou(start + _WINDOWS[:, None] * (end - start), np.reshape(sample.windows, (-1, 2))).max(
+            axis=1, initial=0
+        )
         merit[fold] += (ious >= 0.5) + ious / 100
     best = _WINDOWS[(merit.sum(axis=0) - merit + 1e-9 * np.diff(_WINDOWS)[:, 0]).argmax(axis=1)]
     spans = limits[:, :1] + best[folds] * np.diff(limits)

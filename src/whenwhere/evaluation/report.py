@@ -11,6 +11,7 @@ from whenwhere.core.sample import Sample
 from whenwhere.datasets.labels import RowCounts
 from whenwhere.metrics.intervals import bootstrap
 from whenwhere.metrics.moments import moment_scores
+from whenwhere.metrics.presence import presence_scores
 from whenwhere.metrics.tubes import tube_scores
 
 
@@ -40,6 +41,8 @@ class Evaluation(Scores):
     rows: RowCounts
     kinds: dict[str, Scores]
     """For tubes: the system's scores on `declarative` and on `interrogative` sentences apart."""
+    presence: dict[str, Any]
+    """When some rows are absent: the `precision` and `recall` of `found`, overall and under `sentences`."""
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -47,6 +50,7 @@ class Evaluation(Scores):
             "baselines": {name: scores.to_dict() for name, scores in self.baselines.items()},
             "gains": {name: scores.to_dict() for name, scores in self.gains.items()},
             "rows": asdict(self.rows),
+            **self.presence,
             **{kind: scores.to_dict() for kind, scores in self.kinds.items()},
         }
 
@@ -76,7 +80,14 @@ def summarise(table: Table, samples: Sequence[Sample]) -> Scores:
 def compare(
     samples: Sequence[Sample], system: str, answers: dict[str, Sequence[Answer]], rows: RowCounts
 ) -> Evaluation:
-    """`answers[system]` beside the other entries, which are its baselines."""
+    """`answers[system]` beside the other entries, which are its baselines. Absent rows count only for `presence`."""
+    presence = _presence(samples, answers[system]) if any(sample.absent for sample in samples) else {}
+    answers = {
+        name: [a for a, s in zip(given, samples, strict=True) if not s.absent] for name, given in answers.items()
+    }
+    samples = [sample for sample in samples if not sample.absent]
+    if not samples:
+        return Evaluation({}, {}, system, {}, {}, rows, {}, presence)
     tables = {name: score_rows(samples, given) for name, given in answers.items()}
     own = tables[system]
     baselines = {
@@ -92,4 +103,13 @@ def compare(
         if picked := [n for n, sample in enumerate(samples) if sample.is_question == is_question]:
             table = {metric: values[picked] for metric, values in own.items() if not np.isnan(values[picked]).all()}
             kinds[kind] = summarise(table, [samples[n] for n in picked])
-    return Evaluation(scores.values, scores.intervals, system, baselines, gains, rows, kinds)
+    return Evaluation(scores.values, scores.intervals, system, baselines, gains, rows, kinds, presence)
+
+
+def _presence(samples: Sequence[Sample], answers: Sequence[Answer]) -> dict[str, Any]:
+    pairs = [(not sample.absent, answer.found) for sample, answer in zip(samples, answers, strict=True)]
+    by_sentence: dict[str, list[tuple[bool, bool]]] = {}
+    for sample, pair in zip(samples, pairs, strict=True):
+        by_sentence.setdefault(sample.query, []).append(pair)
+    sentences = {query: presence_scores(*zip(*own, strict=True)) for query, own in by_sentence.items()}
+    return presence_scores(*zip(*pairs, strict=True)) | {"sentences": sentences}

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.paths import is_features
+from whenwhere.core.results import Region
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
@@ -24,12 +26,14 @@ def pick_encoder(asked: str | None, paths: Iterable[Path], fixed: dict[str, str 
     return choose_encoder(claims)
 
 
-def footage_features(path: Path, duration: float | None, encoder: str) -> VideoFeatures:
+def footage_features(path: Path, duration: float | None, encoder: str, region: Region | None = None) -> VideoFeatures:
     if is_features(path):
+        if region:
+            raise InputError(f"{path} holds features of whole frames. For a region, name the video itself.")
         from whenwhere.store.feature_files import read_features
 
         return read_features(path, duration, encoder)
-    return encode_video(path, load_encoder(encoder))
+    return encode_video(path, load_encoder(encoder), region)
 
 
 def footage_duration(sample: Sample) -> float:

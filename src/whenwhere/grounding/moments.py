@@ -8,7 +8,7 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures, grid
-from whenwhere.core.results import Answer, Moment
+from whenwhere.core.results import Answer, Moment, Region
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
@@ -17,7 +17,8 @@ from whenwhere.grounding.footage import footage_features
 from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.growth import grown_spans
 from whenwhere.models.moment.outline import Outline
-from whenwhere.models.moment.prior import Prior, confidence
+from whenwhere.models.moment.prior import Prior
+from whenwhere.models.moment.question import Question, probability
 from whenwhere.store.video_features import SECONDS_PER_STEP
 
 if TYPE_CHECKING:
@@ -46,10 +47,12 @@ class MomentFinder:
     def background(self) -> np.ndarray:
         return background_vectors(load_encoder(self.encoder))
 
-    def features(self, path: Path, duration: float | None, segment: Span | None = None) -> VideoFeatures:
+    def features(
+        self, path: Path, duration: float | None, segment: Span | None = None, region: Region | None = None
+    ) -> VideoFeatures:
         """The footage's features, checked against what will read them."""
         width = self.model.settings.video_width if self.model else self.background.shape[1]
-        features = footage_features(path, duration, self.encoder)
+        features = footage_features(path, duration, self.encoder, region)
         if features.vectors.shape[1] != width:
             raise InputError(
                 f"{path} has features {features.vectors.shape[1]} wide, but {width} is expected of {self.encoder}. "
@@ -68,26 +71,44 @@ class MomentFinder:
             return self.model.glove_phrase(query)
         return self.model.phrase(query, load_encoder(self.encoder).encode_text(query), self.background.mean(axis=0))
 
+    def question(self, query: str) -> Question:
+        return Question(self.background, load_encoder(self.encoder).encode_text(query).vector)
+
     def answer(self, sample: Sample, top: int) -> Answer:
-        if self.uses_prior:
-            sentence = load_encoder(self.encoder).encode_text(sample.query).vector  # Before any long decoding.
-            outline = self._outline(self._features(sample.path, sample.duration, sample.segment))
-            spans, scores = self.ranked(Prior(outline, sentence), sample.query, sentence, top, OVERLAP)
+        question = self.question(sample.query) if self.uses_prior else None  # Before any long decoding.
+        features = self._features(sample.path, sample.duration, sample.segment, sample.region)
+        if question:
+            spans, odds = self.ranked(
+                Prior(self._outline(features), question.vector), sample.query, question, top, OVERLAP
+            )
+            scores = probability(odds)
         else:
-            spans, scores = self._grown(self._features(sample.path, sample.duration, sample.segment), sample.query, top)
+            spans, scores = self._grown(features, sample.query, top)
         # A moment ranked lower never scores higher.
         moments = [moment(sample.video, *both) for both in zip(spans, np.minimum.accumulate(scores), strict=True)]
         return Answer(sample.query, moments[0].score >= FOUND, tuple(moments))
 
     def ranked(
-        self, prior: Prior, query: str, sentence: np.ndarray, top: int, overlap: float
+        self, prior: Prior, query: str, question: Question, top: int, overlap: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """[N, 2] spans, best first, and each one's own score."""
+        """[N, 2] spans, best first, and each one's own log-odds of being a match."""
         outline, spans = prior.outline, prior.outline.seconds()
-        correct = self.model.correction(prior, self.phrase(query)) if self.model else None
-        chosen = choose_spans(spans, prior.logits, top, overlap, correct)
-        pooled = [outline.vectors[outline.first[n] : outline.last[n]].sum(axis=0) for n in chosen]
-        return spans[chosen], np.array([confidence(vector, sentence, self.background) for vector in pooled])
+        reading = self.model.read(prior, self.phrase(query)) if self.model and query else None
+        chosen = choose_spans(spans, prior.logits, top, overlap, reading.correct if reading else None)
+        steps = [slice(outline.first[n], outline.last[n]) for n in chosen]
+        odds = [
+            question.log_odds(outline.vectors[s].sum(axis=0)) + (reading.presence(s).mean() if reading else 0)
+            for s in steps
+        ]
+        return spans[chosen], np.array(odds)
+
+    def step_odds(self, features: VideoFeatures, query: str, question: Question) -> np.ndarray:
+        """[T], the log-odds that each step is a match."""
+        odds = question.log_odds(features.vectors)
+        if self.model and query:
+            prior = Prior(self._outline(features), question.vector)
+            odds += self.model.read(prior, self.phrase(query)).presence(slice(0, len(odds)))
+        return odds
 
     def _grown(self, features: VideoFeatures, query: str, top: int) -> tuple[np.ndarray, np.ndarray]:
         assert self.model

@@ -55,7 +55,7 @@ class TubeFinder:
     def window(self, sample: Sample, span: Span) -> Window:
         times, edges = window_grid(span, sample.segment or (0, pictures_of(sample.path).duration))
         query = Query.read(sample.query, lambda phrase: self.detector.encode_text(phrase).vector)
-        found = find_candidates(detect(sample.path, self.detector, times), query)
+        found = find_candidates(detect(sample.path, self.detector, times), query, sample.region)
         return Window.around(span, times, edges, find_cuts(sample.path, edges[0], edges[-1]), found)
 
     def words(self, query: str) -> np.ndarray:

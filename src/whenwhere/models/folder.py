@@ -72,7 +72,7 @@ def write_model(folder: Path, card: Card, weights: dict[str, np.ndarray]) -> Non
     blob = save({name: np.require(array, requirements="C") for name, array in weights.items()})
     card = card.model_copy(update={"weights": f"weights-{hashlib.sha256(blob).hexdigest()[:12]}.safetensors"})
     for name, contents in [(card.weights, blob), (CARD, card.model_dump_json(indent=2).encode())]:
-        with staged(folder / name) as draft:
+        with staged(folder / name, durable=True) as draft:
             draft.write_bytes(contents)
     for old in folder.glob(f"weights-{'?' * 12}.safetensors"):
         if old.name != card.weights:

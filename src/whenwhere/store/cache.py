@@ -18,7 +18,7 @@ from whenwhere.video.reader import file_state
 
 DEFAULT_CAP_GB = 20.0
 _SETTLE_SECONDS = 2.0
-"""File times can be this coarse, so a file written more recently could change again unnoticed."""
+"""File times can be this coarse."""
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, bytes INTEGER NOT NULL, used REAL NOT NULL);
@@ -81,15 +81,14 @@ class Cache:
         if path.is_dir():
             listing = [(file.name, file_state(file)) for file in sorted(path.iterdir()) if file.is_file()]
             return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
-        key = (os.fsencode(path.resolve()), json.dumps(file_state(path)))
+        key = os.fsencode(path.resolve()), settled_state(path)
         with self._database() as database:
             known = database.execute("SELECT digest FROM files WHERE path = ? AND state = ?", key).fetchone()
         if known:
             return str(known[0])
-        settled = abs(time.time() - path.stat().st_ctime) > _SETTLE_SECONDS
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        if settled:
+        if key[1]:
             with self._database() as database:
                 database.execute("REPLACE INTO files VALUES (?, ?, ?)", (*key, digest))
         return digest
@@ -102,6 +101,12 @@ class Cache:
 
     def _database(self) -> AbstractContextManager[sqlite3.Connection]:
         return transaction(self.folder / "catalogue.sqlite", _SCHEMA)
+
+
+def settled_state(path: Path) -> str:
+    """The file's state, or nothing if it is so fresh that it could change again without that showing."""
+    state = json.dumps(file_state(path))
+    return state if abs(time.time() - path.stat().st_ctime) > _SETTLE_SECONDS else ""
 
 
 def _name(key: str) -> str:

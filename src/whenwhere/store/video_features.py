@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.core.progress import track
+from whenwhere.core.results import Region
 from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
-from whenwhere.video.reader import open_video
+from whenwhere.video.reader import file_state, open_video
 from whenwhere.video.source import Size
 
 SECONDS_PER_STEP = 1.0
@@ -24,22 +26,33 @@ def video_duration(path: Path) -> float:
     return float(cache.remember(f"{cache.fingerprint(path)}/duration", lambda: np.array(open_video(path).duration)))
 
 
-def encode_video(path: Path, encoder: Encoder) -> VideoFeatures:
-    """The frame at the middle of every step, encoded. Only chunks that the cache lacks are decoded."""
+def encode_video(path: Path, encoder: Encoder, region: Region | None = None) -> VideoFeatures:
+    """The frame, or a region of it, at the middle of every step. Only chunks that the cache lacks are decoded."""
     edges = grid(video_duration(path), SECONDS_PER_STEP)
     times = np.split((edges[:-1] + edges[1:]) / 2, range(_CHUNK_STEPS, len(edges) - 1, _CHUNK_STEPS))
-    chunks = {f"{encoder.identity}/{FRAMING}/{SECONDS_PER_STEP}/{n}": chunk for n, chunk in enumerate(times)}
-    return VideoFeatures(cached_frames(path, chunks, encoder.size, encoder.encode_images), edges, encoder.name)
+    chunks = {f"{encoder.identity}/{region or FRAMING}/{SECONDS_PER_STEP}/{n}": chunk for n, chunk in enumerate(times)}
+
+    def encode(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        return encoder.encode_images(_cropped(p, region, encoder.size) if region else p for p in pictures)
+
+    return VideoFeatures(cached_frames(path, chunks, None if region else encoder.size, encode), edges, encoder.name)
+
+
+def _cropped(picture: np.ndarray, region: Region, size: Size) -> np.ndarray:
+    from PIL import Image
+
+    x1, y1, x2, y2 = np.multiply(region, np.tile(picture.shape[1::-1], 2))
+    return np.asarray(Image.fromarray(picture).resize(size, box=(x1, y1, x2, y2)))
 
 
 def cached_frames(
     path: Path,
     chunks: dict[str, np.ndarray],
-    size: Size,
+    size: Size | None,
     encode: Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]],
 ) -> np.ndarray:
     """What `encode` makes of the frames at each chunk's times, end to end. Each chunk is cached by its name."""
-    cache = Cache()
+    cache, state = Cache(), path.is_file() and file_state(path)
     digest = cache.fingerprint(path)
     held = zip(chunks, cache.get([f"{digest}/{name}" for name in chunks]), strict=True)
     arrays = {name: array for name, array in held if array is not None}
@@ -49,6 +62,8 @@ def cached_frames(
         encoded = track(encode(pictures), f"Reading {path.name}", len(wanted))
         for name in missing:
             arrays[name] = np.stack(list(islice(encoded, len(chunks[name]))))
+            if state and state != file_state(path):
+                raise InputError(f"{path} changed while it was being read. Try again when it is complete.")
             cache.put(f"{digest}/{name}", arrays[name])
         next(encoded, None)  # Lets the decoder finish, and report any damage.
     return np.concatenate([arrays[name] for name in chunks])

@@ -33,7 +33,7 @@ def save_checkpoint(
     tensors |= {f"kept/{name}": tensor for name, tensor in kept.items()}
     for index, state in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{index}/{name}": tensor for name, tensor in state.items()}
-    with staged(folder / CHECKPOINT) as draft:
+    with staged(folder / CHECKPOINT, durable=True) as draft:
         # Copies on the CPU: on a GPU, a GRU's weights are views of one block, which safetensors refuses.
         tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
         save_file(tensors, draft, {"progress": json.dumps(asdict(progress))})

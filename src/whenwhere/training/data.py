@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from whenwhere.datasets.media import list_media
 from whenwhere.datasets.rows import read_rows, read_sentences
 from whenwhere.grounding.footage import footage_duration
 from whenwhere.store.cache import Cache
+from whenwhere.store.library import Library, is_library
+from whenwhere.store.library_labels import LABELS
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Data:
 
         def listed(rows: list[Sample]) -> list[Any]:
             return [
-                (footage(row.path), row.query, row.windows, hash(row.boxes), row.duration, row.segment) for row in rows
+                (footage(row.path), row.query, row.windows, hash(row.boxes), row.duration, row.segment, row.absent)
+                for row in rows
             ]
 
         target = self.target
@@ -69,20 +72,43 @@ class Data:
         }
 
 
-def read_labels(file: Path | None, media: Path | None) -> list[Sample]:
+def read_labels(file: Path | None, media: Path | None, library: Library | None) -> list[Sample]:
+    """Labelled rows, or a library's. Rows without boxes use the features that `library` holds of their videos."""
     if file is None:
         return []
-    return _in_order(clean_labels(read_rows(file, media, labelled=True), file, footage_duration)[0])
+    file = file / LABELS if is_library(file) else file
+    library = library or (Library(file.parent) if is_library(file.parent) else None)
+    return _in_order(
+        clean_labels(_borrowing(read_rows(file, media, labelled=True), library), file, footage_duration)[0]
+    )
 
 
-def read_target(target: Path, sentences: Path | None, media: Path | None, unpaired: bool) -> Target:
-    """A file of rows, whose times and boxes are never read, or a folder and a file of sentences."""
+def _borrowing(rows: list[Sample], library: Library | None) -> list[Sample]:
+    if library is None or any(row.boxes for row in rows):
+        return rows
+    named = {row.path.resolve() for row in rows}
+    held = {e.path: e for e in library.entries() if e.path in named and (e.is_current() or not e.path.exists())}
+    entries = [held.get(row.path.resolve()) for row in rows]
+    return [
+        replace(row, path=library.array_file(e.digest), duration=e.duration) if e else row
+        for row, e in zip(rows, entries, strict=True)
+    ]
+
+
+def read_target(
+    target: Path, sentences: Path | None, media: Path | None, unpaired: bool, library: Library | None
+) -> Target:
+    """A file of rows, whose times and boxes are never read, or a folder or library and a file of sentences."""
     extra = read_sentences(sentences) if sentences else []
+    if is_library(target):
+        library = Library(target)
+        return Target({library.array_file(e.digest): e.duration for e in library.entries()}, sorted(set(extra)))
     if target.is_dir() or hdf5_file(target):
-        return Target(dict.fromkeys(list_media(target)), sorted(set(extra)))
+        videos = _borrowing([Sample("", "", path) for path in list_media(target)], library)
+        return Target({video.path: video.duration for video in videos}, sorted(set(extra)))
     if extra and not unpaired:
         raise InputError(f"{target} already pairs videos with sentences. Leave out --sentences, or add --unpaired.")
-    rows = _in_order(with_footage(read_rows(target, media, labelled=False), target))
+    rows = _in_order(with_footage(_borrowing(read_rows(target, media, labelled=False), library), target))
     queries = sorted({row.query for row in rows}.union(extra))
     return Target({row.path: row.duration for row in rows}, queries, [] if unpaired else rows)
 

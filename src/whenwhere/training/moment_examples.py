@@ -24,26 +24,27 @@ class MomentExample:
     clip: Clip
     phrase: Phrase
     windows: tuple[Span, ...] = ()
+    absent: bool = False
+    """The windows are known not to show the sentence."""
 
 
 def paired_examples(finder: MomentFinder, samples: Sequence[Sample]) -> list[MomentExample]:
     """One example a row. A long video is cropped around the row's moment or, with no label, the prior's."""
     examples = []
     rows = track(samples, "Preparing rows", len(samples))
-    for footage, group in groupby(rows, lambda sample: (sample.path, sample.duration, sample.segment)):
+    for footage, group in groupby(
+        rows, lambda sample: (sample.path, sample.duration, None if sample.absent else sample.segment)
+    ):
         features = finder.features(*footage)
         whole = _clips(finder, features)
         outline = finder.outline(features) if len(whole) > 1 else None
         for sample in group:
             phrase, clip = finder.phrase(sample.query), whole[0]
+            spans = (sample.segment or (0, features.duration),) if sample.absent else sample.windows
             if outline:
-                span = (
-                    sample.windows[0]
-                    if sample.windows
-                    else outline.seconds()[Prior(outline, phrase.vector).logits.argmax()]
-                )
+                span = spans[0] if spans else outline.seconds()[Prior(outline, phrase.vector).logits.argmax()]
                 clip = Clip.seen_by_prior(outline, *_crop(outline.edges, span, sample.query))
-            examples.append(MomentExample(sample.path, clip, phrase, sample.windows))
+            examples.append(MomentExample(sample.path, clip, phrase, spans, sample.absent))
     return examples
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.sample import Sample
@@ -25,6 +25,7 @@ from whenwhere.models.moment.losses import contrastive_loss, frame_loss
 from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
+from whenwhere.models.moment.question import Question
 from whenwhere.models.moment.settings import MomentSettings
 from whenwhere.training.moment_examples import MomentExample, paired_examples, unpaired_examples
 from whenwhere.training.protocol import Task
@@ -55,9 +56,11 @@ class MomentTask(Task):
         assert finder.model
         self.finder, self.model, self.network = finder, finder.model, finder.model.network
         self.settings = finder.model.settings
+        self._knows_absence = False
         self.reading = lru_cache(maxsize=8192)(self._reading)
 
     def examples(self, rows: Sequence[Sample]) -> list[MomentExample]:
+        self._knows_absence |= any(row.absent for row in rows)
         return paired_examples(self.finder, rows)
 
     def unpaired(self, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[MomentExample]:
@@ -72,14 +75,24 @@ class MomentTask(Task):
         )
 
     def supervised(self, examples: Sequence[MomentExample], output: Encoded) -> dict[str, Tensor]:
-        scores = self.network.interaction(*output)
-        losses = {"frame": self.frame_loss(examples, scores, output), "contrastive": self.contrastive(examples, output)}
-        if self.finder.uses_prior:
-            losses["span"] = self._span_loss(examples, scores, output)
+        scores, losses = self.network.interaction(*output), {}
+        if self._knows_absence and self.finder.uses_prior:
+            losses["presence"] = self._presence_loss(examples, scores)
+        if len(present := [n for n, example in enumerate(examples) if not example.absent]) < len(examples):
+            rows = torch.tensor(present, dtype=torch.long)
+            examples, scores = [examples[n] for n in present], StepScores(*(part[rows] for part in scores))
+            output = Encoded(*(part.take(rows) for part in output))
+        if examples:
+            losses |= {
+                "frame": self.frame_loss(examples, scores, output),
+                "contrastive": self.contrastive(examples, output),
+            }
+            if self.finder.uses_prior:
+                losses["span"] = self._span_loss(examples, scores, output)
         return losses
 
     def frame_loss(self, examples: Sequence[MomentExample], scores: StepScores, output: Encoded) -> Tensor:
-        covered = stack([coverage(e.clip.edges, e.windows) for e in examples], scores.weight.device)
+        covered = _like(scores.weight, [coverage(e.clip.edges, e.windows) for e in examples])
         return frame_loss(scores, covered, output.videos.mask)
 
     def contrastive(self, examples: Sequence[MomentExample], output: Encoded) -> Tensor:
@@ -95,13 +108,13 @@ class MomentTask(Task):
     def corrections(self, examples: Sequence[MomentExample], scores: StepScores, output: Encoded) -> Tensor:
         """[B, N], what the network adds to the logits of each example's shortlist."""
         readings, correction = [self.reading(e) for e in examples], self.network.correction
-        relevance = stack([reading.relevance for reading in readings], scores.fused.device)
+        relevance = _like(scores.weight, [reading.relevance for reading in readings])
         per_step = correction.per_step(scores.fused, relevance, output.videos.mask)
         return correction.per_span(per_step, output.sentences.mean(), [reading.shortlist for reading in readings])
 
     def validate(self, examples: Sequence[MomentExample]) -> float:
         """With the prior, the log-likelihood of the true spans, which is steadier than a recall. Otherwise mIoU."""
-        total, settings = 0.0, self.settings
+        total, settings, examples = 0.0, self.settings, [example for example in examples if not example.absent]
         if self.finder.uses_prior:
             for start in range(0, len(examples), 64):
                 output = self.forward(batch := examples[start : start + 64])
@@ -111,7 +124,19 @@ class MomentTask(Task):
                 scores = self.model.step_scores(example.clip, example.phrase)
                 steps = grow(scores, int(scores.argmax()), settings.growth_ratio, settings.growth_floor)
                 total += span_iou(example.clip.edges[list(steps)], example.windows).max()
-        return float(total / len(examples))
+        return float(total / max(1, len(examples)))
+
+    def _presence_loss(self, examples: Sequence[MomentExample], scores: StepScores) -> Tensor:
+        """Ours: the corrected score should call true moments matches, and known absences not."""
+        covered = [coverage(e.clip.edges, e.windows) for e in examples]
+        asked = [Question(self.finder.background, e.phrase.vector) for e in examples]
+        odds = [q.log_odds(c @ e.clip.vectors) for q, c, e in zip(asked, covered, examples, strict=True)]
+        weights = _like(scores.weight, covered)
+        added = (self.network.correction.presence(scores.fused)[..., 0] * weights).sum(1) / weights.sum(1).clamp(
+            min=1e-6
+        )
+        truth = weights.new_tensor([not example.absent for example in examples])
+        return binary_cross_entropy_with_logits(weights.new_tensor(np.array(odds)) + added, truth)
 
     def _span_loss(self, examples: Sequence[MomentExample], scores: StepScores, output: Encoded) -> Tensor:
         """Ours: cross-entropy between the corrected logits and the spans' closeness to the truth."""
@@ -130,6 +155,12 @@ class MomentTask(Task):
         if example.windows:
             chosen = np.union1d(chosen, best_indices(_ious(outline.seconds(), example), _TRUE_SPANS))
         return Reading(prior.relevance, Shortlist.of(prior, chosen), outline.seconds(chosen))
+
+
+def _like(steps: Tensor, arrays: list[np.ndarray]) -> Tensor:
+    """A value for each step of each example, padded to the shape of the [B, T] `steps`."""
+    stacked = stack(arrays, steps.device)
+    return torch.nn.functional.pad(stacked, (0, steps.shape[1] - stacked.shape[1]))
 
 
 def _ious(spans: np.ndarray, example: MomentExample) -> np.ndarray:

@@ -17,6 +17,7 @@ from whenwhere.core.errors import InputError
 from whenwhere.video.container import open_container, packets
 from whenwhere.video.sound import has_sound, sound_frames
 from whenwhere.video.source import Size, Video, check_size
+from whenwhere.video.timecode import Timecode
 from whenwhere.video.timeline import read_timeline
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,12 @@ class VideoFile(Video):
             check_size(path, stream.width, stream.height)
             stated = float((stream.duration or 0) * (stream.time_base or 0))
             aspect = float(stream.sample_aspect_ratio or 1)
+            rate, playable = stream.guessed_rate, _plays_in_browsers(container, stream)
+            tags = [
+                part.metadata.get(name)
+                for part in (stream, container, *container.streams)
+                for name in ("timecode", "TIMECODE")
+            ]
             timeline = read_timeline(container, stream)
         with open_container(path) as (container, stream):
             first = next(_decode(stream.codec_context, packets(container, stream)), None)
@@ -41,6 +48,8 @@ class VideoFile(Video):
         self._timeline, self._turns = timeline, round(first.rotation / 90) % 4
         size = self._turned((round(first.width * aspect), first.height))
         super().__init__(path, size, timeline.times, timeline.duration)
+        self.timecode = Timecode.parse(next(filter(None, tags), None), rate or self.timecode.rate)
+        self.plays_in_browsers = playable and abs(timeline.origin) < 0.01
 
     def sound(self, start: float, end: float) -> Iterator[av.AudioFrame] | None:
         origin = self._timeline.origin
@@ -108,6 +117,16 @@ class VideoFile(Video):
                     return stream, chain([landed], source), int(numbers[0])
             container, stream = fresh()
         return stream, packets(container, stream), 0
+
+
+def _plays_in_browsers(container: InputContainer, stream: VideoStream) -> bool:
+    sounds = {track.codec_context.codec.canonical_name for track in container.streams.audio if track.codec_context}
+    return (
+        Path(container.name).suffix.lower() in (".mp4", ".m4v", ".webm")
+        and stream.codec_context.codec.canonical_name in ("h264", "vp8", "vp9")
+        and stream.codec_context.pix_fmt in ("yuv420p", "yuvj420p")
+        and sounds <= {"aac", "mp3", "opus", "vorbis"}
+    )
 
 
 def _decode(

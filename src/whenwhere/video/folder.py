@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -12,6 +13,7 @@ from whenwhere.core.paths import PICTURE_SUFFIXES
 from whenwhere.video.source import Size, Video, check_size
 
 FRAMES_PER_SECOND = 25
+_FORMATS = ["BMP", "GIF", "JPEG", "PNG", "TIFF", "WEBP"]
 
 
 class FrameFolder(Video):
@@ -33,11 +35,12 @@ def pictures_in(folder: Path) -> list[Path]:
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda run: run[0].zfill(20), file.name))
 
 
-def read_picture(path: Path) -> Image.Image:
+def read_picture(path: Path | IO[bytes]) -> Image.Image:
     """The picture, upright and in RGB."""
+    name = path if isinstance(path, Path) else "The example"
     try:
-        with Image.open(path) as picture:
-            check_size(path, *picture.size)
+        with Image.open(path, formats=_FORMATS) as picture:
+            check_size(name, *picture.size)
             return ImageOps.exif_transpose(picture).convert("RGB")
     except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} cannot be read as a picture ({error}). Replace or remove it.") from error
+        raise InputError(f"{name} cannot be read as a picture ({error}). Replace or remove it.") from error

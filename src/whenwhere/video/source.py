@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whenwhere.core.errors import InputError
+from whenwhere.video.timecode import Timecode
 
 if TYPE_CHECKING:
     from av import AudioFrame
@@ -36,6 +38,8 @@ class Video(ABC):
         if duration > MAX_HOURS * 3600:
             raise InputError(f"{path} lasts over {MAX_HOURS} hours. Split it into shorter files.")
         self.path, self.size, self.times, self.duration = path, size, times, duration
+        self.timecode = Timecode(Fraction(self.rate).limit_denominator(1001))
+        self.plays_in_browsers = False
 
     @property
     def rate(self) -> float:
@@ -70,6 +74,6 @@ class Video(ABC):
         """One picture for each of the rising `indices` into `times`."""
 
 
-def check_size(path: Path, width: int, height: int) -> None:
+def check_size(path: Path | str, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise InputError(f"{path} is {width} × {height} pixels. Scale it down to within 8192 × 8192.")

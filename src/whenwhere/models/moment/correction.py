@@ -19,6 +19,8 @@ class Correction(nn.Module):
         self.steps = nn.Sequential(nn.GELU(), nn.Dropout(dropout), zeroed(nn.Linear(width, 3)))
         self.lengths = zeroed(nn.Linear(width, _LENGTH_BINS))
         self.reweigh = zeroed(nn.Linear(TERMS, 1, bias=False))
+        self.presence = zeroed(nn.Linear(width, 1))
+        """Adds to the log-odds of a match. It is trained only when some labels say that an event is absent."""
 
     def per_step(self, fused: Tensor, relevance: Tensor, mask: Tensor) -> Tensor:
         """[B, T, 3]: what starting at, ending at and lying on each step adds."""

@@ -1,7 +1,6 @@
 """A trained moment model: the network, with what turns features into its inputs and its outputs into arrays."""
 
 import logging
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from whenwhere.core.features import TextFeatures, VideoFeatures, unit
 from whenwhere.encoders.glove import WordVectors
 from whenwhere.encoders.hardware import device_name
 from whenwhere.models.folder import Card, misfit, pack_text, read_weights, unpack_text
-from whenwhere.models.moment.decoding import Correction
 from whenwhere.models.moment.inputs import Clip, Phrase, Shortlist, windows
 from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.prior import Prior
@@ -74,28 +72,41 @@ class MomentModel:
         weight = scores.weight.exp() if self.settings.weighted_growth else 1
         return (scores.relevance.sigmoid() * weight)[0].cpu().numpy()
 
-    def correction(self, prior: Prior, phrase: Phrase) -> Correction:
-        """What to add to the prior's logits. The network sees only the windows that shortlisted spans touch."""
-        network, outline = self.network, prior.outline
-        edges = windows(len(outline))
-        with torch.inference_mode():
-            sentence = network.sentence([phrase])
-            per_step = sentence.states.new_zeros(1, len(outline), 3)
+    def read(self, prior: Prior, phrase: Phrase) -> "Reading":
+        return Reading(self.network, prior, phrase)
 
-        @cache
-        def look(window: int) -> None:
+
+class Reading:
+    """The default network on one video and one sentence. It sees a window only when a question touches it."""
+
+    @torch.inference_mode()
+    def __init__(self, network: MomentNetwork, prior: Prior, phrase: Phrase) -> None:
+        self._network, self._prior, self._sentence = network, prior, network.sentence([phrase])
+        self._edges, self._seen = windows(len(prior.outline)), set[int]()
+        self._per_step = self._sentence.states.new_zeros(1, len(prior.outline), 3)
+        self._presence = np.zeros(len(prior.outline), np.float32)
+
+    @torch.inference_mode()
+    def correct(self, chosen: np.ndarray) -> np.ndarray:
+        """What to add to the logits of these candidates."""
+        shortlist = Shortlist.of(self._prior, chosen)
+        self._look(shortlist.first, shortlist.last)
+        return self._network.correction.per_span(self._per_step, self._sentence.mean(), [shortlist])[0].cpu().numpy()
+
+    def presence(self, steps: slice) -> np.ndarray:
+        """What to add to the log-odds that each of these steps is a match."""
+        self._look(np.array([steps.start]), np.array([steps.stop]))
+        return self._presence[steps]
+
+    @torch.inference_mode()
+    def _look(self, first: np.ndarray, last: np.ndarray) -> None:
+        network, prior, edges = self._network, self._prior, self._edges
+        touched = ((first[:, None] < edges[1:]) & (last[:, None] > edges[:-1])).any(axis=0)
+        for window in set(np.flatnonzero(touched).tolist()) - self._seen:
+            self._seen.add(window)
             steps = slice(edges[window], edges[window + 1])
-            video = network.video([Clip.seen_by_prior(outline, steps.start, steps.stop)])
-            relevance = torch.tensor(prior.relevance[None, steps] - prior.relevance[steps].mean()).to(per_step)
-            fused = network.interaction(video, sentence).fused
-            per_step[:, steps] = network.correction.per_step(fused, relevance, video.mask)
-
-        @torch.inference_mode()
-        def correct(chosen: np.ndarray) -> np.ndarray:
-            shortlist = Shortlist.of(prior, chosen)
-            touched = (shortlist.first[:, None] < edges[1:]) & (shortlist.last[:, None] > edges[:-1])
-            for window in np.flatnonzero(touched.any(axis=0)):
-                look(window)
-            return network.correction.per_span(per_step, sentence.mean(), [shortlist])[0].cpu().numpy()
-
-        return correct
+            video = network.video([Clip.seen_by_prior(prior.outline, steps.start, steps.stop)])
+            relevance = torch.tensor(prior.relevance[None, steps] - prior.relevance[steps].mean()).to(self._per_step)
+            fused = network.interaction(video, self._sentence).fused
+            self._per_step[:, steps] = network.correction.per_step(fused, relevance, video.mask)
+            self._presence[steps] = network.correction.presence(fused)[0, :, 0].cpu().numpy()

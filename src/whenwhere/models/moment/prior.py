@@ -22,7 +22,6 @@ WEIGHTS = {
     "odd_length": -1.22,
 }
 _USUAL_SECONDS = 8.0
-_EVEN_LEAD = 0.7
 
 
 def relevance(outline: Outline, sentence: np.ndarray) -> np.ndarray:
@@ -32,18 +31,6 @@ def relevance(outline: Outline, sentence: np.ndarray) -> np.ndarray:
     """
     scores = outline.vectors @ (sentence - outline.typical / 2) / outline.spread.mean()
     return (scores - scores.mean()).astype(np.float64)
-
-
-def confidence(vectors: np.ndarray, sentence: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """From 0 to 1, how likely the sentence is to describe spans whose summed features are [..., D].
-
-    The sentence must beat the typical background sentence and come near the best one. Nothing else in the
-    video enters, so this compares across videos.
-    """
-    rivals = vectors @ background.T
-    bar = (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2
-    lead = (vectors @ sentence - bar) / rivals.std(axis=-1).clip(min=1e-6)
-    return (1 + np.tanh(0.65 * (lead - _EVEN_LEAD))) / 2
 
 
 def edge_strength(outline: Outline) -> tuple[np.ndarray, np.ndarray]:

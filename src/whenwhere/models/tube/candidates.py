@@ -8,6 +8,7 @@ import numpy as np
 
 from whenwhere.core.boxes import area, box_iou, centred
 from whenwhere.core.features import unit
+from whenwhere.core.results import Region
 from whenwhere.encoders.detector import Regions
 from whenwhere.models.tube.subject import parse
 
@@ -59,14 +60,16 @@ class Candidates:
         return self.terms @ np.array(list(WEIGHTS.values()), np.float32)
 
 
-def find_candidates(detections: np.ndarray, query: Query) -> Candidates:
-    """From the packed regions of T frames."""
-    frames = [_on_frame(Regions.unpack(packed), query) for packed in detections]
+def find_candidates(detections: np.ndarray, query: Query, region: Region | None = None) -> Candidates:
+    """From the packed regions of T frames. Detections centred outside `region` are all but ruled out."""
+    frames = [_on_frame(Regions.unpack(packed), query, region or (0, 0, 1, 1)) for packed in detections]
     return Candidates(*(np.stack(part) for part in zip(*frames, strict=True)))
 
 
-def _on_frame(regions: Regions, query: Query) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _on_frame(regions: Regions, query: Query, region: Region) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     subject, sentence = regions.logits(query.subject).max(axis=1), regions.logits(query.sentence[None])[:, 0]
+    centres = centred(regions.boxes)[:, :2]
+    subject -= 20 * ((centres < region[:2]) | (centres > region[2:])).any(axis=1)
     pool = np.argsort(-subject, kind="stable")[:_POOL]
     boxes = regions.boxes[pool]
     named = {

@@ -1,0 +1,82 @@
+"""Making and keeping a library."""
+
+from dataclasses import dataclass
+
+from whenwhere.api.arguments import optional_path, path
+from whenwhere.core.errors import InputError
+from whenwhere.core.files import StrPath
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.encoders.names import choose_encoder
+from whenwhere.grounding.background import background_vectors
+from whenwhere.grounding.indexing import Indexed, index_folders
+from whenwhere.store.library import Library, is_library, writing
+from whenwhere.store.library_labels import write_labels
+from whenwhere.store.roots import Roots
+
+
+@dataclass(frozen=True)
+class LibraryVideo:
+    id: int
+    video: str
+    duration: float
+    online: bool
+
+
+@dataclass(frozen=True)
+class Contents:
+    folder: str
+    encoder: str
+    roots: dict[str, bool]
+    """Whether each is online."""
+    videos: list[LibraryVideo]
+
+
+def index(folder: StrPath | None, library: StrPath, *, encoder: str | None = None) -> Indexed:
+    """Add a folder tree to a library, or bring it up to date. With no folder, every root is brought up to date."""
+    home, tree = path(library), optional_path(folder)
+    opened = Library(home) if is_library(home) or tree is None else None
+    name = choose_encoder({"--encoder": encoder, f"the library {home}": opened.encoder if opened else None})
+    if tree and not tree.is_dir() and not (opened and Roots(opened.roots()).of(tree.resolve())):
+        raise InputError(f"{tree} is not a folder. Name the folder that holds the videos.")
+    background_vectors(load_encoder(name))  # Fail on a wrong encoder before a library records it.
+    opened = opened or Library.create(home, name)
+    return index_folders(opened, [tree.resolve()] if tree else opened.roots())
+
+
+def contents(library: StrPath) -> Contents:
+    """A library's roots and videos."""
+    opened = Library(path(library))
+    roots = Roots(opened.roots())
+    videos = [LibraryVideo(e.id, str(e.path), e.duration, not roots.is_offline(e.path)) for e in opened.entries()]
+    return Contents(
+        str(opened.folder.resolve()),
+        opened.encoder,
+        {str(root): roots.is_online(root) for root in opened.roots()},
+        videos,
+    )
+
+
+def remove(what: StrPath, library: StrPath) -> int:
+    """Take a video, a folder or a root out of a library. The footage itself is untouched. Returns the count."""
+    opened, place = Library(path(library)), path(what)
+    with writing(opened.folder):
+        roots = [root for root in opened.roots() if root.is_relative_to(place.resolve())]
+        gone = [e for e in opened.entries() if e.path.is_relative_to(place.resolve())] if roots else opened.under(place)
+        opened.forget(gone, roots)
+    return len(gone)
+
+
+def relink(old: StrPath, new: StrPath, library: StrPath) -> int:
+    """Say that a root, such as a drive, is now at another path. Returns how many videos moved with it."""
+    opened, before, after = Library(path(library)), path(old).resolve(), path(new).resolve()
+    with writing(opened.folder):
+        if not any(root.is_relative_to(before) for root in opened.roots()):
+            raise InputError(
+                f"{before} is not a root of {library}. Its roots are: {', '.join(map(str, opened.roots()))}."
+            )
+        inside = (entry for entry in opened.entries() if entry.path.is_relative_to(before))
+        if not any(entry._replace(path=after / entry.path.relative_to(before)).is_current() for entry in inside):
+            raise InputError(f"{after} holds none of the videos that were in {before}. Check the path.")
+        moved = opened.move(before, after)
+    write_labels(opened)
+    return moved

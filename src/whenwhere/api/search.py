@@ -1,0 +1,104 @@
+"""Questions about a whole library."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from whenwhere.api.arguments import MAX_TOP, chosen_region, chosen_top, optional_path, path
+from whenwhere.api.export import Export
+from whenwhere.core.errors import InputError
+from whenwhere.core.files import StrPath
+from whenwhere.core.results import Answer, Moment
+from whenwhere.core.sample import Sample, clean_sentence
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.grounding.answers import load_finder
+from whenwhere.grounding.moments import FOUND, MomentFinder
+from whenwhere.grounding.searching import Hit, Shelf, search_shelf
+from whenwhere.grounding.tubes import PixelFinder, TubeFinder
+from whenwhere.models.moment.question import Question, probability
+from whenwhere.store.library import Entry, Library
+
+
+class Searcher:
+    """A library and a model, opened once for many questions."""
+
+    def __init__(
+        self, library: StrPath, model: StrPath | None = None, encoder: str | None = None, detector: str | None = None
+    ) -> None:
+        self.library = Library(path(library))
+        fixed: dict[str, str | None] = {f"the library {library}": self.library.encoder}
+        finder = load_finder(optional_path(model), encoder, [], True, detector, fixed)
+        if isinstance(finder, PixelFinder) or (isinstance(finder, TubeFinder) and not finder.moments.uses_prior):
+            raise InputError(f"{model} has preset paper, whose scores do not compare across videos. Use the default.")
+        assert isinstance(finder, TubeFinder)
+        self.tubes: TubeFinder = finder
+        self.moments: MomentFinder = finder.moments
+
+    def question(self, sentence: str, image: Path | IO[bytes] | None = None, exclude: str | None = None) -> Question:
+        encoder, picture = load_encoder(self.library.encoder), None
+        if image:
+            from whenwhere.video.folder import read_picture
+
+            [picture] = encoder.encode_images([np.asarray(read_picture(image).resize(encoder.size))])
+        wanted = None if image and not sentence.strip() else encoder.encode_text(clean_sentence(sentence)).vector
+        unwanted = encoder.encode_text(clean_sentence(exclude)).vector if exclude else None
+        return Question(self.moments.background, wanted, picture, unwanted)
+
+    def hits(
+        self, question: Question, sentence: str, top: int, folder: StrPath | None, region: Sequence[float] | None
+    ) -> list[Hit]:
+        entries = self.library.under(path(folder)) if folder else self.library.entries()
+        shelf = Shelf(self.library, chosen_region(region))
+        return search_shelf(shelf, entries, self.moments, question, " ".join(sentence.split()), top)
+
+    def boxed(self, hit: Hit, sentence: str, region: Sequence[float] | None = None) -> Moment:
+        """The moment with its tube. An offline video keeps its moment, with no boxes."""
+        sample = Sample(hit.moment.video, clean_sentence(sentence), hit.entry.path, region=chosen_region(region))
+        return self.tubes.boxed(hit.moment, sample) if hit.entry.path.is_file() else hit.moment
+
+    def curve(self, entry: Entry, question: Question, sentence: str, region: Sequence[float] | None) -> list[float]:
+        """The score of each second of a video."""
+        listed = Shelf(self.library, chosen_region(region)).features([entry])
+        odds = [self.moments.step_odds(features, " ".join(sentence.split()), question) for _, features in listed]
+        return probability(np.ravel(odds).astype(float)).round(3).tolist()
+
+
+def search(
+    sentence: str,
+    library: StrPath,
+    *,
+    top: int | None = None,
+    every: bool = False,
+    boxes: bool = False,
+    folder: StrPath | None = None,
+    image: StrPath | None = None,
+    exclude: str | None = None,
+    region: Sequence[float] | None = None,
+    model: StrPath | None = None,
+    encoder: str | None = None,
+    detector: str | None = None,
+    save: StrPath | None = None,
+    pad: float = 0,
+    follow: bool = False,
+    overwrite: bool = False,
+) -> Answer:
+    """The library's `top` moments (ten by default), or with `every` all that match.
+
+    With an `image` the sentence may be empty. `save` exports the moments, as `export` does.
+    """
+    top = chosen_top(top, MAX_TOP if every else 10, boxes and not every)
+    saving = Export(save, pad, follow, overwrite) if save else None
+    searcher = Searcher(library, model, encoder, detector)
+    hits = searcher.hits(searcher.question(sentence, optional_path(image), exclude), sentence, top, folder, region)
+    answer = Answer(" ".join(sentence.split()), bool(hits) and hits[0].moment.score >= FOUND, ())
+    hits = [hit for hit in hits if hit.moment.score >= FOUND or not every]
+    boxes = boxes or follow
+    answer = replace(
+        answer, moments=tuple(searcher.boxed(hit, sentence, region) if boxes else hit.moment for hit in hits)
+    )
+    if saving and hits:
+        saving.write([answer])
+    return answer

@@ -1,0 +1,56 @@
+"""What is asked, and a score for it that compares across videos. This is ours, not the paper's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whenwhere.core.features import unit
+
+_EVEN_LEAD, _SLOPE = 0.7, 1.3
+_EVEN_LIKENESS, _LIKENESS_SLOPE = 0.78, 20.0
+_PICTURE_SCALE = 0.25
+"""Pictures resemble each other far more sharply than they resemble sentences."""
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Unit vectors, [D]: a sentence, an example picture or both, and perhaps a phrase to exclude."""
+
+    background: np.ndarray
+    """[K, D], the bank of everyday sentences."""
+    sentence: np.ndarray | None = None
+    picture: np.ndarray | None = None
+    excluded: np.ndarray | None = None
+
+    @property
+    def vector(self) -> np.ndarray:
+        """The one vector by which the prior finds spans."""
+        vector = self.background.mean(axis=0) / 2 if self.sentence is None else self.sentence
+        return vector + (0 if self.picture is None else _PICTURE_SCALE * self.picture) - self._unwanted()
+
+    def log_odds(self, vectors: np.ndarray) -> np.ndarray:
+        """[...], that the answer is in steps or spans whose features are [..., D]. Nothing else in the video enters.
+
+        A sentence must beat the typical background sentence, and come near the best one.
+        """
+        vectors = unit(vectors)
+        rivals = vectors @ self.background.T
+        spread, odds = rivals.std(axis=-1).clip(min=1e-6), []
+        if self.sentence is not None:
+            bar = (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2
+            odds.append(_SLOPE * ((vectors @ self.sentence - bar) / spread - _EVEN_LEAD))
+        if self.picture is not None:
+            odds.append(_LIKENESS_SLOPE * (vectors @ self.picture - _EVEN_LIKENESS))
+        return np.mean(odds, axis=0) - 3 * (vectors @ self._unwanted() / spread - 0.5).clip(min=0)
+
+    def _unwanted(self) -> np.ndarray:
+        """What the excluded phrase says that the sentence does not."""
+        typical = self.background.mean(axis=0)
+        if self.excluded is None:
+            return np.zeros_like(typical)
+        wanted = np.zeros_like(typical) if self.sentence is None else unit(self.sentence - typical)
+        return self.excluded - typical - (self.excluded - typical) @ wanted * wanted
+
+
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(log_odds / 2)) / 2

@@ -1,0 +1,57 @@
+"""A scan as tables and a timeline."""
+
+import logging
+import textwrap
+from pathlib import Path
+
+from matplotlib import colormaps, rc_context
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MultipleLocator
+
+from whenwhere.core.clock import clock
+from whenwhere.core.files import staged
+from whenwhere.grounding.scanning import Bout, Scan, Tally
+from whenwhere.reports.tables import write_csv
+
+log = logging.getLogger(__name__)
+
+_PLOTTED_VIDEOS = 150
+_TICK_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
+
+
+def write_scan(scan: Scan, bouts: Path, per_video: Path, per_hour: Path, timeline: Path) -> None:
+    write_csv(bouts, [*Bout._fields, "seconds"], [(*bout, round(bout.end - bout.start, 3)) for bout in scan.bouts])
+    write_csv(per_video, Tally._fields[:1] + Tally._fields[2:], [tally[:1] + tally[2:] for tally in scan.tallies()])
+    write_csv(per_hour, Tally._fields, scan.tallies(hourly=True))
+    with rc_context({"text.parse_math": False}), staged(timeline) as draft:
+        _timeline(scan).savefig(draft, dpi=110, bbox_inches="tight")
+
+
+def _timeline(scan: Scan) -> Figure:
+    if len(scan.durations) > _PLOTTED_VIDEOS:
+        log.warning("The timeline shows the first %d videos. The tables have them all.", _PLOTTED_VIDEOS)
+    rows = {video: row for row, video in enumerate(list(scan.durations)[:_PLOTTED_VIDEOS])}
+    palette = colormaps["tab10" if len(scan.sentences) <= 10 else "tab20"]
+    colours = {sentence: palette(n % palette.N) for n, sentence in enumerate(scan.sentences)}
+    figure = Figure((11, 0.7 + 0.35 * len(rows)))
+    axes = figure.subplots()
+    axes.barh(range(len(rows)), [scan.durations[video] for video in rows], 0.7, color="#e8e8e8")
+    by_video: dict[str, list[Bout]] = {video: [] for video in scan.durations}
+    for bout in scan.bouts:
+        by_video[bout.video].append(bout)
+    for video, row in rows.items():
+        own = by_video[video]
+        axes.broken_barh(
+            [(b.start, b.end - b.start) for b in own], (row - 0.35, 0.7), facecolors=[colours[b.query] for b in own]
+        )
+    axes.set_yticks(range(len(rows)), [Path(video).name for video in rows])
+    axes.invert_yaxis()
+    longest = max(scan.durations.values(), default=1)
+    axes.xaxis.set_major_locator(MultipleLocator(next(step for step in _TICK_SECONDS if longest <= 12 * step)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds, 0)))
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    keys = [Patch(color=colour) for colour in [*colours.values(), "#e8e8e8"]]
+    labels = [textwrap.shorten(sentence, 60) for sentence in [*colours, "none"]]
+    axes.legend(keys, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return figure

@@ -1,0 +1,111 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from planted_features import write_rows
+
+import whenwhere
+from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.grounding.scanning import Bout, Scan
+from whenwhere.video.source import Frame
+from whenwhere.video.writer import write_video
+
+CATS = {("pets.mp4", 6, 11), ("pets.mp4", 20, 24), ("tape.avi", 15, 18)}
+
+
+def places(answer):
+    return {(Path(moment.video).name, moment.start, moment.end) for moment in answer.moments}
+
+
+def test_every_occurrence_is_found_across_videos(library):
+    assert places(whenwhere.search("a cat", library, top=3)) == CATS
+    assert places(whenwhere.search("a cat", library, every=True)) == CATS
+
+
+def test_scores_are_those_of_find(library, footage):
+    assert (
+        whenwhere.search("a rocket", library).moments[0] == whenwhere.find(footage / "space.mp4", "a rocket").moments[0]
+    )
+
+
+def test_nothing_matches(library, cli):
+    answer = cli("search", "driving a car", "--library", library, "--json")
+    assert not answer["found"]
+    assert answer["moments"]
+
+
+def test_a_sub_folder(library, cli):
+    assert places(whenwhere.search("a cat", library, folder="old", every=True)) == {("tape.avi", 15, 18)}
+    assert "no video under" in cli("search", "a cat", "--library", library, "--folder", "ol", status=2)
+
+
+def test_an_example_picture(library):
+    answer = whenwhere.search("", library, image=FOOTAGE / "rocket.jpg", every=True)
+    assert places(answer) == {("space.mp4", 7, 13)}
+
+
+def test_a_phrase_to_exclude(library):
+    def first(exclude):
+        return places(whenwhere.search("an animal", library, exclude=exclude, top=1))
+
+    assert first("a cat") == {("tape.avi", 18, 23)}
+    assert first("a cartoon rabbit") < CATS
+
+
+def test_a_region_finds_a_small_subject_at_the_edge_of_a_still_scene(tmp_path):
+    scene, cat = (
+        Image.open(FOOTAGE / "coffee.jpg").resize((1280, 720)),
+        Image.open(FOOTAGE / "cat.jpg").resize((120, 80)),
+    )
+    visited = scene.copy()
+    visited.paste(cat, (1150, 630))
+    write_video(
+        tmp_path / "camera/a.mp4", (Frame(t, np.asarray(visited if 12 <= t < 16 else scene)) for t in range(24)), 1
+    )
+    whenwhere.index(tmp_path / "camera", tmp_path / "library")
+    assert not whenwhere.search("a cat", tmp_path / "library").found
+    assert places(whenwhere.search("a cat", tmp_path / "library", region=(0.87, 0.84, 1, 1), every=True)) == {
+        ("a.mp4", 12, 16)
+    }
+
+
+def test_scan_counts_bouts_and_leaves_the_rest_to_none(library, tmp_path, cli):
+    (tmp_path / "s.txt").write_text("a cat\n=a rocket $\\bad$\npeople playing tennis\n")
+    cli("scan", library, "--sentences", tmp_path / "s.txt", "--out", tmp_path)
+
+    def table(name):
+        return list(csv.DictReader((tmp_path / name).read_text("utf-8-sig").splitlines()))
+
+    bouts = {
+        (row["query"], Path(row["video"]).name, float(row["start"]), float(row["end"])) for row in table("bouts.csv")
+    }
+    assert bouts == {("a cat", *place) for place in CATS} | {("'=a rocket $\\bad$", "space.mp4", 7, 13)}
+    assert [(row["bouts"], row["seconds"]) for row in table("per-video.csv")[:3]] == [
+        ("2", "9.0"),
+        ("0", "0.0"),
+        ("0", "0.0"),
+    ]
+    assert Image.open(tmp_path / "timeline.png").width > 500
+    assert "--overwrite" in cli("scan", library, "--sentences", tmp_path / "s.txt", "--out", tmp_path, status=2)
+
+
+def test_a_bout_across_the_hour_is_counted_once_and_its_time_is_shared():
+    scan = Scan(["x"], {"a": 5400}, [Bout("a", "x", 3590, 3620, 1)])
+    assert [tally[1:] for tally in scan.tallies(hourly=True)] == [(0, "x", 1, 10, 1, 10), (1, "x", 0, 20, 0, 40)]
+
+
+def test_absent_rows_give_precision_and_recall(footage, tmp_path, cli):
+    pets, space = str(footage / "home/pets.mp4"), str(footage / "space.mp4")
+    rows = [
+        {"video": pets, "query": "a cat", "windows": [[6, 11], [20, 24]]},
+        {"video": space, "query": "a cat", "absent": True},
+        {"video": space, "query": "a cat", "start": 0, "end": 5},
+        {"video": space, "query": "a rocket", "absent": "yes"},
+    ]
+    result = cli("evaluate", write_rows(tmp_path / "l.jsonl", rows), "--json")
+    assert result["sentences"]["a cat"] == {"precision": 100, "recall": 50, "present": 2, "absent": 1}
+    assert result["sentences"]["a rocket"] == {"precision": 0, "recall": None, "present": 0, "absent": 1}
+    assert result["precision"] == pytest.approx(50)
+    assert "a rocket" in cli("evaluate", tmp_path / "l.jsonl")

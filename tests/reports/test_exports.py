@@ -1,0 +1,122 @@
+import json
+from fractions import Fraction
+
+import av
+import numpy as np
+import opentimelineio as otio
+import pytest
+from clips import encode, picture, told_time
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import whenwhere
+from whenwhere import Answer, InputError, Moment
+from whenwhere.datasets.rows import read_rows
+from whenwhere.video.reader import open_video
+from whenwhere.video.timecode import Timecode
+
+NTSC = Fraction(30000, 1001)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """12 s at 29.97, keyframes 10 s apart, drop-frame timecode, and a beep from 7 to 7.5 s."""
+    file = tmp_path_factory.mktemp("source") / "a & b.mov"
+
+    def with_sound(container, video):
+        video.metadata["timecode"] = "01:00:55;00"
+        audio, seconds = container.add_stream("pcm_s16le", 8000, layout="mono"), np.arange(12 * 8000) / 8000
+        beep = 20000 * np.sin(2000 * seconds) * ((seconds >= 7) & (seconds < 7.5))
+        for start in range(0, len(beep), 800):
+            frame = av.AudioFrame.from_ndarray(beep[None, start : start + 800].astype(np.int16), "s16", "mono")
+            frame.sample_rate, frame.pts = 8000, start
+            container.mux(audio.encode(frame))
+
+    return encode(
+        file, np.arange(360) / float(NTSC), rate=NTSC, options={"g": "300", "sc_threshold": "0"}, setup=with_sound
+    )
+
+
+def answer(source, *spans, query="a <b> & c --> d", boxes=()):
+    return Answer(query, True, tuple(Moment(str(source), start, end, 0.9, boxes) for start, end in spans))
+
+
+def test_a_clip_starts_on_its_frame_moves_at_once_and_keeps_its_sound_in_step(source, tmp_path):
+    whenwhere.export(answer(source, (6.506, 8.008)), tmp_path / "clip.mp4", pad=0.5005)
+    clip = open_video(tmp_path / "clip.mp4")
+    assert (len(clip.times), clip.timecode.rate) == (75, NTSC)
+    assert [told_time(frame.pixels) for frame in clip.frames()] == pytest.approx(6.006 + clip.times, abs=0.15)
+    with av.open(tmp_path / "clip.mp4") as container:
+        frames = list(container.decode(audio=0))
+    loud = np.flatnonzero(np.abs(np.concatenate([frame.to_ndarray()[0] for frame in frames])) > 0.2) / 48000
+    assert 6.006 + frames[0].time + loud[[0, -1]] == pytest.approx([7, 7.5], abs=0.01)
+
+
+def test_a_following_crop_keeps_the_subject_in_view(tmp_path):
+    pictures, boxes = [], []
+    for n in range(40):
+        pictures.append(np.zeros((120, 320, 3), np.uint8))
+        pictures[-1][40:80, 7 * n : 7 * n + 40] = 255
+        boxes.append((n / 10, 7 * n, 40, 7 * n + 40, 80))
+    file = encode(tmp_path / "a.mp4", np.arange(40) / 10, pictures=pictures)
+    [written] = whenwhere.export(answer(file, (0, 4), boxes=tuple(boxes)), tmp_path / "clips", follow=True)
+    assert open_video(written).size == (52, 52)
+    assert [(frame.pixels[..., 0] > 128).sum() for frame in open_video(written).frames()] == [1600] * 40
+
+
+@pytest.mark.parametrize("suffix", [".otio", ".edl", ".xml"])
+def test_timelines_point_at_the_original_by_source_timecode(source, tmp_path, suffix):
+    [file] = whenwhere.export(answer(source, (6.006, 8.008), (1.001, 2.002)), tmp_path / f"cut{suffix}")
+    timeline = otio.adapters.read_from_file(str(file), **({"rate": float(NTSC)} if suffix == ".edl" else {}))
+    clips = list(timeline.video_tracks()[0].find_clips())
+    assert [otio.opentime.to_timecode(clip.source_range.start_time, float(NTSC), True) for clip in clips] == [
+        "01:01:01;02",
+        "01:00:56;00",
+    ]
+    assert [(round(clip.range_in_parent().start_time.value), round(clip.duration().value)) for clip in clips] == [
+        (0, 60),
+        (60, 30),
+    ]
+    assert clips[1].media_reference.target_url in (source.as_uri(), str(source))
+    assert clips[0].duration().rate == pytest.approx(float(NTSC))
+    assert timeline.audio_tracks()
+    assert {".otio": "", ".edl": "FCM: DROP FRAME", ".xml": "<displayformat>DF"}[suffix] in file.read_text()
+
+
+def test_an_edl_refuses_mixed_rates(source, tmp_path):
+    other = encode(tmp_path / "b.mp4", np.arange(50) / 25, rate=25)
+    with pytest.raises(InputError, match="one frame rate"):
+        whenwhere.export([answer(source, (0, 1)), answer(other, (0, 1))], tmp_path / "cut.edl")
+    assert list(tmp_path.iterdir()) == [other]
+
+
+@given(st.integers(0, 2_000_000), st.sampled_from([NTSC, 2 * NTSC]), st.booleans())
+def test_timecode_agrees_with_opentimelineio_and_reads_back(frame, rate, drop):
+    label = Timecode(rate, drop).label(frame)
+    assert label == otio.opentime.to_timecode(otio.opentime.RationalTime(frame, float(rate)), float(rate), drop)
+    assert Timecode.parse(label, rate) == (rate, drop, frame)
+
+
+def test_text_stays_text(source, tmp_path):
+    whenwhere.export(answer(source, (1, 2.5)), tmp_path / "a.vtt")
+    assert (tmp_path / "a.vtt").read_text() == "WEBVTT\n\n00:00:01.000 --> 00:00:02.500\na &lt;b&gt; &amp; c --&gt; d\n"
+    whenwhere.export(answer(source, (1, 2.5), query="=1+1"), tmp_path / "a.csv")
+    assert ",'=1+1," in (tmp_path / "a.csv").read_text()
+    [row] = read_rows(tmp_path / "a.csv", labelled=True)
+    assert (row.path, row.query, row.windows) == (source, "=1+1", ((1, 2.5),))
+
+
+def test_mot_counts_from_one(source, tmp_path):
+    whenwhere.export(answer(source, (0, 0.1), boxes=((0, 0, 0, 10, 20), (0.033, 1, 0, 11, 20))), tmp_path / "a.txt")
+    assert (tmp_path / "a.txt").read_text().splitlines() == [f"{n},1,{n}.0,1.0,10.0,20.0,0.9,-1,-1,-1" for n in (1, 2)]
+
+
+def test_a_contact_sheet_from_saved_json_and_no_overwriting(source, tmp_path, cli):
+    (tmp_path / "a.json").write_text(json.dumps(answer(source, (0, 4), (8, 12)).to_dict()))
+    cli("export", tmp_path / "a.json", "--out", tmp_path / "sheet.png")
+    sheet = np.asarray(Image.open(tmp_path / "sheet.png"))
+    assert sheet[380, 166, 1] == pytest.approx(picture(8.5)[-1, -1, 1], abs=4)
+    assert "--overwrite" in cli("export", tmp_path / "a.json", "--out", tmp_path / "sheet.png", status=2)
+    cli("export", tmp_path / "a.json", "--out", tmp_path / "clips")
+    assert "--overwrite" in cli("export", tmp_path / "a.json", "--out", tmp_path / "clips", status=2)
