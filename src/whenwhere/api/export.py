@@ -1,6 +1,7 @@
 """Taking results away."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 from whenwhere.api.arguments import new_file, optional_path, path
@@ -84,10 +85,8 @@ def export(
     Relative video paths are looked for under `media`.
     """
     destination = Export(out, pad, follow, overwrite)
-    if isinstance(answers, Answer):
-        answers = [answers]
-    elif isinstance(answers, str) or not isinstance(answers, Sequence):
+    if isinstance(answers, str | PathLike):
         from whenwhere.datasets.predictions import read_answers
 
-        answers = read_answers(path(answers))
-    return destination.write(answers, optional_path(media))
+        return destination.write(read_answers(path(answers)), optional_path(media))
+    return destination.write([answers] if isinstance(answers, Answer) else answers, optional_path(media))

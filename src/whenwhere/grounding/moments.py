@@ -14,7 +14,7 @@ from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.grounding.background import background_vectors
 from whenwhere.grounding.footage import footage_features
-from whenwhere.models.moment.decoding import choose_spans
+from whenwhere.models.moment.decoding import choose_spans, tighten
 from whenwhere.models.moment.growth import grown_spans
 from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
@@ -95,12 +95,14 @@ class MomentFinder:
         outline, spans = prior.outline, prior.outline.seconds()
         reading = self.model.read(prior, self.phrase(query)) if self.model and query else None
         chosen = choose_spans(spans, prior.logits, top, overlap, reading.correct if reading else None)
-        steps = [slice(outline.first[n], outline.last[n]) for n in chosen]
-        odds = [
-            question.log_odds(outline.vectors[s].sum(axis=0)) + (reading.presence(s).mean() if reading else 0)
-            for s in steps
-        ]
-        return spans[chosen], np.array(odds)
+        scored = []
+        for first, last in zip(outline.first[chosen], outline.last[chosen], strict=True):
+            options = [(first, last), tighten(prior.relevance, first, last)]
+            odds = [question.log_odds(outline.vectors[a:b].sum(axis=0)) for a, b in options]
+            pick = int(odds[0] < 0 < odds[1])  # The tighter span only where the other would hide a match.
+            learned = reading.presence(slice(*options[pick])).mean() if reading else 0
+            scored.append((*outline.edges[list(options[pick])], odds[pick] + learned))
+        return np.array(scored)[:, :2], np.array(scored)[:, 2]
 
     def step_odds(self, features: VideoFeatures, query: str, question: Question) -> np.ndarray:
         """[T], the log-odds that each step is a match."""
@@ -118,5 +120,5 @@ class MomentFinder:
         return clip.edges[steps], np.array([scores[first:last].mean() for first, last in steps])
 
 
-def moment(video: str, span: np.ndarray, score: float) -> Moment:
+def moment(video: str, span: np.ndarray, score: float | np.ndarray) -> Moment:
     return Moment(video, round(float(span[0]), 3), round(float(span[1]), 3), round(float(score), 4))

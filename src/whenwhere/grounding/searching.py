@@ -70,7 +70,7 @@ def search_shelf(
         rises = np.count_nonzero(np.diff(steps > max(bar, min(0, np.median(steps))), prepend=False) & (steps > bar))
         for _, features in shelf.features([entry]):
             prior = Prior(finder.outline(features), question.vector)
-            spans, odds = finder.ranked(prior, query, question, min(top, rises + 2), overlap=0)
+            spans, odds = finder.ranked(prior, query, question, min(top, int(rises) + 2), overlap=0)
             hits += [
                 (o, Hit(entry, moment(str(entry.path), s, probability(o)))) for s, o in zip(spans, odds, strict=True)
             ]

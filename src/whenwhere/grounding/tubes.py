@@ -80,6 +80,8 @@ class PixelFinder:
     def _see(self, video: Video, segment: Span | None) -> "tuple[np.ndarray, np.ndarray, Tensor]":
         settings = self.model.settings
         starts, ends = even_frames(video, segment, 2 * settings.frames)
+        if len(starts) < 2 * settings.frames:  # Too few for two passes like those of training.
+            starts, ends = even_frames(video, segment, settings.frames)
         frames = video.frames(starts, fitted(video.size, settings.short_side, settings.short_side))
         return starts, ends, self.model.see([frame.pixels for frame in frames])
 

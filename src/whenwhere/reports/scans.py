@@ -51,7 +51,7 @@ def _timeline(scan: Scan) -> Figure:
     axes.xaxis.set_major_locator(MultipleLocator(next(step for step in _TICK_SECONDS if longest <= 12 * step)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds, 0)))
     axes.spines[["top", "right", "left"]].set_visible(False)
-    keys = [Patch(color=colour) for colour in [*colours.values(), "#e8e8e8"]]
+    keys = [*(Patch(color=colour) for colour in colours.values()), Patch(color="#e8e8e8")]
     labels = [textwrap.shorten(sentence, 60) for sentence in [*colours, "none"]]
     axes.legend(keys, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure

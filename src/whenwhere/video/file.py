@@ -33,11 +33,8 @@ class VideoFile(Video):
             stated = float((stream.duration or 0) * (stream.time_base or 0))
             aspect = float(stream.sample_aspect_ratio or 1)
             rate, playable = stream.guessed_rate, _plays_in_browsers(container, stream)
-            tags = [
-                part.metadata.get(name)
-                for part in (stream, container, *container.streams)
-                for name in ("timecode", "TIMECODE")
-            ]
+            described = [stream.metadata, container.metadata, *(other.metadata for other in container.streams)]
+            tags = [metadata.get(name) for metadata in described for name in ("timecode", "TIMECODE")]
             timeline = read_timeline(container, stream)
         with open_container(path) as (container, stream):
             first = next(_decode(stream.codec_context, packets(container, stream)), None)

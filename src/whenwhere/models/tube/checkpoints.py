@@ -43,9 +43,8 @@ def import_checkpoint(file: Path, network: PixelNetwork) -> None:
     )
     missing = [key for key in own if key not in found and not (from_mdetr and added.search(key))]
     misshapen = [key for key, tensor in found.items() if tensor.shape != own[key].shape]
-    deeper = [
-        key for key in tensors if _RESNET_LAYER.fullmatch(key) and "batches" not in key and _our_name(key) not in own
-    ]
+    resnet = [key for key in tensors if _our_name(key).startswith("backbone.") and "num_batches" not in key]
+    deeper = [key for key in resnet if _our_name(key) not in own]
     if wrong := missing + misshapen + deeper:
         raise InputError(
             f"{file} does not fit the network at {len(wrong)} weights, such as {wrong[0]}. "

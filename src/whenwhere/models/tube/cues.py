@@ -7,7 +7,7 @@ from whenwhere.models.tube.candidates import WEIGHTS, Candidates
 from whenwhere.models.tube.window import Window
 
 DETECTION_CUES = len(WEIGHTS) + 2
-TRACK_CUES = 9
+TRACK_CUES = 10
 
 
 def detection_cues(found: Candidates) -> np.ndarray:
@@ -25,6 +25,10 @@ def track_cues(window: Window, chosen: np.ndarray, boxes: np.ndarray) -> np.ndar
     size = np.sqrt(np.median(boxes[:, 2] * boxes[:, 3])) + 0.01
     pose = np.column_stack([boxes[:, 1] / size, np.log(boxes[:, 2:] + 0.01)])
     change = np.diff(pose, axis=0, prepend=pose[:1])
+    speed = np.linalg.norm(np.diff(boxes[:, :2], axis=0, prepend=boxes[:1, :2]), axis=1) / size
+    speed = (speed - speed.mean()) / (speed.std() + 0.02)
     inside = (frames >= window.moment[0]) & (frames < window.moment[1])
     along = 2 * (frames + 0.5) / len(frames) - 1
-    return np.column_stack([3 * (pose - np.median(pose, axis=0)), 3 * change, chosen >= 0, inside, along]).clip(-3, 3)
+    return np.column_stack([3 * (pose - np.median(pose, axis=0)), 3 * change, speed, chosen >= 0, inside, along]).clip(
+        -3, 3
+    )

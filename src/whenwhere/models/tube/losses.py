@@ -77,7 +77,7 @@ def tube_losses(output: TubeOutput, labels: TubeLabels, settings: TubeSettings) 
     else:
         boundary = predicted.exp() * (predicted - labels.boundaries.clamp(min=1e-12).log())
     outside = real & ~labels.inside
-    leaked = -(1 - output.attention + 1e-6).log()
+    leaked = -((1 - output.attention).clamp(min=0) + 1e-6).log()  # Dropout can scale a weight past 1.
     if settings.attention_loss == "columns":
         attention = mean((leaked * outside[:, None]).sum(-1), real)
     else:

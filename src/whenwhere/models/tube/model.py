@@ -69,10 +69,11 @@ class TubeModel:
     def ground(self, maps: Tensor, sentence: str) -> tuple[np.ndarray, tuple[int, int], float]:
         """STCAT's inference, on the even and the odd frames apart: [T, 4] corners, frames [first, last), a score."""
         assert not isinstance(self.network, LinkedNetwork)
-        passes = [np.arange(start, len(maps), 2) for start in range(min(2, len(maps)))]
+        count = 2 if len(maps) > self.settings.frames else 1
+        passes = [np.arange(start, len(maps), count) for start in range(count)]
         words, mask = self.network.read([sentence])
         text = words.expand(len(passes), -1, -1), mask.expand(len(passes), -1)
-        output = self.network.ground([maps[start::2] for start in range(len(passes))], text)
+        output = self.network.ground([maps[start::count] for start in range(len(passes))], text)
         boxes, inside, ends = np.empty((len(maps), 4)), np.empty(len(maps)), []
         for number, (frames, (first, last)) in enumerate(zip(passes, output.spans(), strict=True)):
             real = -1, number, slice(len(frames))
