@@ -54,14 +54,14 @@ def cli(capsys):
     """Run a command in this process, check its exit status, and return what it printed."""
     from whenwhere.cli.main import run
 
-    def command(*arguments, status=0):
+    def command(*arguments, status=0, raw=False):
         capsys.readouterr()
         code = run([str(argument) for argument in arguments])
         printed = capsys.readouterr()
         assert code == status, printed.err
         if status:
             return printed.err
-        return json.loads(printed.out) if "--json" in arguments else printed.out
+        return json.loads(printed.out) if "--json" in arguments and not raw else printed.out
 
     return command
 

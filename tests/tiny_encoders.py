@@ -1,4 +1,4 @@
-"""Tiny random CLIP and SigLIP models, saved as transformers saves them."""
+"""Tiny random CLIP, SigLIP and OWL models, saved as transformers saves them."""
 
 import json
 
@@ -15,8 +15,9 @@ def save_tiny(folder, kind):
     tokens = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 6}
     text = TOWER | tokens | {"vocab_size": len(VOCABULARY), "max_position_embeddings": 8}
     vision = TOWER | {"patch_size": 8} | ({"num_patches": 16} if kind == "siglip2" else {"image_size": 32})
-    config = transformers.AutoConfig.for_model(kind, text_config=text, vision_config=vision)
-    model = transformers.AutoModel.from_config(config).eval()
+    config = transformers.AutoConfig.for_model(kind, text_config=text, vision_config=vision, projection_dim=32)
+    loader = transformers.AutoModelForZeroShotObjectDetection if kind.startswith("owl") else transformers.AutoModel
+    model = loader.from_config(config).eval()
     model.save_pretrained(folder)
     tokenizer = Tokenizer(models.WordLevel(VOCABULARY, "<unk>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()

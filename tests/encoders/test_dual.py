@@ -7,7 +7,9 @@ import torch
 from tiny_encoders import save_tiny
 
 from whenwhere import InputError
+from whenwhere.core.boxes import corners
 from whenwhere.encoders.checkpoints import load_checkpoint
+from whenwhere.encoders.detector import Regions, load_detector
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.glove import read_glove
 from whenwhere.encoders.names import choose_encoder
@@ -37,6 +39,24 @@ def test_both_runtimes_agree_with_transformers(tmp_path, kind):
     assert np.stack(list(encoder.encode_images(PICTURES))) == pytest.approx(expected.image_embeds.numpy(), abs=0.02)
     [through_torch] = torch_network(ImageTower(*load_checkpoint(tmp_path, (kind,))), "cpu")(PICTURES)
     assert through_torch == pytest.approx(expected.image_embeds.numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["owlvit", "owlv2"])
+def test_cached_regions_give_the_detectors_own_logits_and_boxes(tmp_path, kind):
+    model = save_tiny(tmp_path, kind)
+    pixels = ((torch.tensor(PICTURES[:1]) / 255 - 0.5) / 0.25).permute(0, 3, 1, 2)
+    for head in (model.class_head, model.box_head):
+        for parameter in head.parameters():
+            parameter.data.normal_(std=0.1)
+    model.save_pretrained(tmp_path)
+    with torch.no_grad():
+        expected = model(input_ids=torch.tensor([[2, 3, 5, 6]]), pixel_values=pixels)
+    detector = load_detector(str(tmp_path))
+    regions = Regions.unpack(next(detector.encode_images(PICTURES[:1])))
+    assert regions.logits(detector.encode_text("a red square").vector[None]) == pytest.approx(
+        expected.logits[0].numpy(), abs=0.1
+    )
+    assert regions.boxes == pytest.approx(corners(expected.pred_boxes[0].numpy()).clip(0, 1), abs=0.02)
 
 
 def test_a_pictures_vector_does_not_depend_on_its_batch():

@@ -43,9 +43,10 @@ class Searcher:
             from whenwhere.video.folder import read_picture
 
             [picture] = encoder.encode_images([np.asarray(read_picture(image).resize(encoder.size))])
-        wanted = None if image and not sentence.strip() else encoder.encode_text(clean_sentence(sentence)).vector
+        wordless = image and not sentence.strip()
+        asked = Question(self.moments.background) if wordless else self.moments.question(clean_sentence(sentence))
         unwanted = encoder.encode_text(clean_sentence(exclude)).vector if exclude else None
-        return Question(self.moments.background, wanted, picture, unwanted)
+        return replace(asked, picture=picture, excluded=unwanted)
 
     def hits(
         self, question: Question, sentence: str, top: int, folder: StrPath | None, region: Sequence[float] | None

@@ -53,6 +53,8 @@ def show_written(files: dict[Path, int]) -> None:
 def show_trained(trained: "Trained") -> None:
     outcome = trained.card.outcome
     print(f"Saved the model in {trained.folder}, from epoch {outcome['kept_epoch']} of {outcome['epochs']}.")
+    if trained.card.data["target_videos"]:
+        print("Adapting can make a model worse. To check, label some rows and run `whenwhere evaluate --model`.")
     if outcome["epochs"] and not outcome["kept_epoch"]:
         print("No epoch beat the starting model on the validation rows, so that is what was kept.")
 

@@ -72,7 +72,8 @@ class MomentFinder:
         return self.model.phrase(query, load_encoder(self.encoder).encode_text(query), self.background.mean(axis=0))
 
     def question(self, query: str) -> Question:
-        return Question(self.background, load_encoder(self.encoder).encode_text(query).vector)
+        plain, reworded = (load_encoder(self.encoder).encode_text(lead + query).vector for lead in ("", "a video of "))
+        return Question(self.background, plain, reworded=reworded)
 
     def answer(self, sample: Sample, top: int) -> Answer:
         question = self.question(sample.query) if self.uses_prior else None  # Before any long decoding.
@@ -98,7 +99,7 @@ class MomentFinder:
         scored = []
         for first, last in zip(outline.first[chosen], outline.last[chosen], strict=True):
             options = [(first, last), tighten(prior.relevance, first, last)]
-            odds = [question.log_odds(outline.vectors[a:b].sum(axis=0)) for a, b in options]
+            odds = [question.span_odds(outline.vectors[a:b]) for a, b in options]
             pick = int(odds[0] < 0 < odds[1])  # The tighter span only where the other would hide a match.
             learned = reading.presence(slice(*options[pick])).mean() if reading else 0
             scored.append((*outline.edges[list(options[pick])], odds[pick] + learned))

@@ -19,8 +19,6 @@ from whenwhere.store.video_features import encode_video
 
 log = logging.getLogger(__name__)
 
-_MARGIN = 0.5
-"""How far a moment's log-odds may exceed those of its best step."""
 _CLOSE_LOOKS = 30
 
 
@@ -62,7 +60,7 @@ def search_shelf(
     glances.sort(key=lambda glance: -glance[1].max())
     hits: list[tuple[float, Hit]] = []
     for number, (entry, steps) in enumerate(glances):
-        bar = hits[-1][0] - _MARGIN if len(hits) == top else -np.inf
+        bar = hits[-1][0] if len(hits) == top else -np.inf
         if steps.max() < bar or (number >= max(_CLOSE_LOOKS, 2 * top) and len(hits) == top):
             break
         if shelf.is_stale(entry):

@@ -25,7 +25,6 @@ from whenwhere.models.moment.losses import contrastive_loss, frame_loss
 from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
-from whenwhere.models.moment.question import Question
 from whenwhere.models.moment.settings import MomentSettings
 from whenwhere.training.moment_examples import MomentExample, paired_examples, unpaired_examples
 from whenwhere.training.protocol import Task
@@ -129,8 +128,8 @@ class MomentTask(Task):
     def _presence_loss(self, examples: Sequence[MomentExample], scores: StepScores) -> Tensor:
         """Ours: the corrected score should call true moments matches, and known absences not."""
         covered = [coverage(e.clip.edges, e.windows) for e in examples]
-        asked = [Question(self.finder.background, e.phrase.vector) for e in examples]
-        odds = [q.log_odds(c @ e.clip.vectors) for q, c, e in zip(asked, covered, examples, strict=True)]
+        asked = [self.finder.question(e.phrase.text) for e in examples]
+        odds = [q.span_odds(e.clip.vectors[c >= c.max() / 2]) for q, c, e in zip(asked, covered, examples, strict=True)]
         weights = _like(scores.weight, covered)
         added = (self.network.correction.presence(scores.fused)[..., 0] * weights).sum(1) / weights.sum(1).clamp(
             min=1e-6

@@ -8,6 +8,8 @@ from whenwhere.core.features import unit
 
 _EVEN_LEAD, _SLOPE = 0.7, 1.3
 _EVEN_LIKENESS, _LIKENESS_SLOPE = 0.78, 20.0
+_BEST_OF_MANY = 0.65
+"""The best of many steps, in the best of many spans, is this much better than a step by chance alone."""
 _PICTURE_SCALE = 0.25
 """Pictures resemble each other far more sharply than they resemble sentences."""
 
@@ -21,6 +23,8 @@ class Question:
     sentence: np.ndarray | None = None
     picture: np.ndarray | None = None
     excluded: np.ndarray | None = None
+    reworded: np.ndarray | None = None
+    """The sentence put another way, which steadies the score."""
 
     @property
     def vector(self) -> np.ndarray:
@@ -29,7 +33,7 @@ class Question:
         return vector + (0 if self.picture is None else _PICTURE_SCALE * self.picture) - self._unwanted()
 
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
-        """[...], that the answer is in steps or spans whose features are [..., D]. Nothing else in the video enters.
+        """[...], that the answer is in steps whose features are [..., D]. Nothing else in the video enters.
 
         A sentence must beat the typical background sentence, and come near the best one.
         """
@@ -38,10 +42,15 @@ class Question:
         spread, odds = rivals.std(axis=-1).clip(min=1e-6), []
         if self.sentence is not None:
             bar = (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2
-            odds.append(_SLOPE * ((vectors @ self.sentence - bar) / spread - _EVEN_LEAD))
+            wording = self.sentence if self.reworded is None else unit(self.sentence + self.reworded)
+            odds.append(_SLOPE * ((vectors @ wording - bar) / spread - _EVEN_LEAD))
         if self.picture is not None:
             odds.append(_LIKENESS_SLOPE * (vectors @ self.picture - _EVEN_LIKENESS))
         return np.mean(odds, axis=0) - 3 * (vectors @ self._unwanted() / spread - 0.5).clip(min=0)
+
+    def span_odds(self, vectors: np.ndarray) -> float:
+        """The same for a span of [T, D] unit vectors: half from its steps pooled, half from the best of them."""
+        return float(self.log_odds(vectors.sum(axis=0)) + self.log_odds(vectors).max()) / 2 - _BEST_OF_MANY
 
     def _unwanted(self) -> np.ndarray:
         """What the excluded phrase says that the sentence does not."""

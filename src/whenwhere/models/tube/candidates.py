@@ -14,7 +14,7 @@ from whenwhere.models.tube.subject import parse
 
 CANDIDATES = 16
 """Kept on each frame."""
-WEIGHTS = {"subject": 1.0, "sentence": 0.5, "near_others": 0.3, "size": 0.4, "central": 1.5}
+WEIGHTS = {"subject": 1.0, "sentence": 0.5, "near_others": 0.3, "size": 0.55, "central": 1.2}
 
 _ANYTHING = ("person", "animal", "vehicle", "toy", "piece of furniture", "object")
 _POOL, _DUPLICATE_IOU, _OTHERS = 60, 0.6, 3
