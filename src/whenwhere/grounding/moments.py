@@ -14,11 +14,12 @@ from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.grounding.background import background_vectors
 from whenwhere.grounding.footage import footage_features
-from whenwhere.models.moment.decoding import choose_spans, tighten
+from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.growth import grown_spans
 from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
 from whenwhere.models.moment.question import Question, probability
+from whenwhere.models.moment.tightening import tighten
 from whenwhere.store.video_features import SECONDS_PER_STEP
 
 if TYPE_CHECKING:
@@ -97,12 +98,10 @@ class MomentFinder:
         reading = self.model.read(prior, self.phrase(query)) if self.model and query else None
         chosen = choose_spans(spans, prior.logits, top, overlap, reading.correct if reading else None)
         scored = []
-        for first, last in zip(outline.first[chosen], outline.last[chosen], strict=True):
-            options = [(first, last), tighten(prior.relevance, first, last)]
-            odds = [question.span_odds(outline.vectors[a:b]) for a, b in options]
-            pick = int(odds[0] < 0 < odds[1])  # The tighter span only where the other would hide a match.
-            learned = reading.presence(slice(*options[pick])).mean() if reading else 0
-            scored.append((*outline.edges[list(options[pick])], odds[pick] + learned))
+        for candidate in chosen:
+            first, last = tighten(prior, question, outline.first[candidate], outline.last[candidate])
+            learned = reading.presence(slice(first, last)).mean() if reading else 0
+            scored.append((*outline.edges[[first, last]], question.span_odds(outline.vectors[first:last]) + learned))
         return np.array(scored)[:, :2], np.array(scored)[:, 2]
 
     def step_odds(self, features: VideoFeatures, query: str, question: Question) -> np.ndarray:

@@ -8,7 +8,6 @@ from whenwhere.core.spans import span_iou
 
 SHORTLIST = 1024
 _VOTERS = 200
-_PLAIN_DROP, _PLAIN_DEVIATIONS = 0.5, 5
 
 Correction = Callable[[np.ndarray], np.ndarray]
 """Given the indices of shortlisted candidates, what to add to their logits."""
@@ -45,24 +44,3 @@ def choose_spans(
         chosen.append(int(shortlist[consensus(spans[shortlist], corrected)]))
         left = left[span_iou(spans[left], spans[chosen[-1]]) <= overlap]
     return chosen
-
-
-def tighten(relevance: np.ndarray, first: int, last: int) -> tuple[int, int]:
-    """Steps [first, last), less either end that is plainly something else.
-
-    A brief event can be joined to a half-relevant neighbour, since few events are so brief. An end goes only when
-    the span is two flat levels, far apart.
-    """
-    for _ in range(2):
-        scores = relevance[first:last]
-        if len(scores) < 3:
-            break
-        counts, totals = np.arange(1, len(scores)), scores.cumsum()[:-1]
-        drops = totals / counts - (scores.sum() - totals) / counts[::-1]
-        cut = int((drops**2 * counts * counts[::-1]).argmax())
-        before, after = scores[: cut + 1], scores[cut + 1 :]
-        higher, lower = (before, after) if drops[cut] > 0 else (after, before)
-        if len(higher) < 2 or abs(drops[cut]) < _PLAIN_DROP + _PLAIN_DEVIATIONS * max(higher.std(), lower.std()):
-            break
-        first, last = (first, first + cut + 1) if drops[cut] > 0 else (first + cut + 1, last)
-    return first, last

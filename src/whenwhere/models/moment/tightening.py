@@ -1,0 +1,36 @@
+"""Parting a brief event from a neighbour that the prior joined to it, since few events are so brief. Ours."""
+
+import numpy as np
+
+from whenwhere.models.moment.prior import Prior
+from whenwhere.models.moment.question import Question
+
+_PLAIN_DROP, _PLAIN_DEVIATIONS = 0.5, 3
+_NO_MATCH = -1.0
+
+
+def tighten(prior: Prior, question: Question, first: int, last: int) -> tuple[int, int]:
+    """The span or, if the rest of it would hide a match or is mostly no match, the part that matches."""
+    vectors, (start, end) = prior.outline.vectors, _without_flat_ends(prior.relevance, first, last)
+    if (start, end) == (first, last) or question.span_odds(vectors[start:end]) < 0:
+        return first, last
+    rest = question.log_odds(np.concatenate([vectors[first:start], vectors[end:last]]))
+    is_mostly_padding = len(rest) >= end - start and rest.max() < _NO_MATCH
+    return (start, end) if is_mostly_padding or question.span_odds(vectors[first:last]) < 0 else (first, last)
+
+
+def _without_flat_ends(relevance: np.ndarray, first: int, last: int) -> tuple[int, int]:
+    """Steps [first, last), less either end that is flat, and far below every other step."""
+    for _ in range(2):
+        scores = relevance[first:last]
+        if len(scores) < 3:
+            break
+        counts, totals = np.arange(1, len(scores)), scores.cumsum()[:-1]
+        drops = totals / counts - (scores.sum() - totals) / counts[::-1]
+        cut = int((drops**2 * counts * counts[::-1]).argmax())
+        before, after = scores[: cut + 1], scores[cut + 1 :]
+        higher, lower = (before, after) if drops[cut] > 0 else (after, before)
+        if len(higher) < 2 or higher.min() - lower.max() < _PLAIN_DROP + _PLAIN_DEVIATIONS * lower.std():
+            break
+        first, last = (first, first + cut + 1) if drops[cut] > 0 else (first + cut + 1, last)
+    return first, last
