@@ -93,7 +93,9 @@ def footage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("footage")
     write_film(folder / "home/pets.mp4", [("grass", 6), ("cat", 5), ("bricks", 9), ("cat", 4), ("coffee", 5)], rate=4)
     write_film(folder / "space.mp4", [("galaxies", 7), ("rocket", 6), ("photographer", 5)], rate=4)
-    write_film(tape := folder / "old/tape.mp4", [("photographer", 15), ("cat", 3), ("rabbit", 5)], rate=4)
+    write_film(
+        tape := folder / "old/tape.mp4", [("photographer", 10), ("cat", 3), ("bricks", 5), ("rabbit", 5)], rate=4
+    )
     video = open_video(tape)
     encode(tape.with_suffix(".avi"), video.times, "mpeg4", 4, [frame.pixels for frame in video.frames()])
     tape.unlink()

@@ -12,7 +12,7 @@ from whenwhere.grounding.scanning import Bout, Scan
 from whenwhere.video.source import Frame
 from whenwhere.video.writer import write_video
 
-CATS = {("pets.mp4", 6, 11), ("pets.mp4", 20, 24), ("tape.avi", 15, 18)}
+CATS = {("pets.mp4", 6, 11), ("pets.mp4", 20, 24), ("tape.avi", 10, 13)}
 
 
 def places(answer):
@@ -37,7 +37,7 @@ def test_nothing_matches(library, cli):
 
 
 def test_a_sub_folder(library, cli):
-    assert places(whenwhere.search("a cat", library, folder="old", every=True)) == {("tape.avi", 15, 18)}
+    assert places(whenwhere.search("a cat", library, folder="old", every=True)) == {("tape.avi", 10, 13)}
     assert "no video under" in cli("search", "a cat", "--library", library, "--folder", "ol", status=2)
 
 

@@ -9,6 +9,8 @@ from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.growth import grow, grown_spans
 from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
+from whenwhere.models.moment.question import Question
+from whenwhere.models.moment.tightening import tighten
 
 RANDOM = np.random.default_rng(0)
 BACKGROUND = unit(RANDOM.normal(size=(50, 128)))
@@ -55,3 +57,12 @@ def test_the_floor_stops_a_slide_down_a_gentle_slope():
 def test_growth_ranks_five_spans():
     scores = np.concatenate([[0.05, 0.05, height, height, 0.05] for height in (0.5, 0.9, 0.7, 0.6, 0.8, 0.4)])
     assert grown_spans(scores, 5, 0.8, 0.5)[:, 0].tolist() == [7, 22, 12, 17, 2]
+
+
+@pytest.mark.parametrize(("neighbour", "expected"), [(0, (20, 23)), (0.35, (20, 28))])
+def test_a_brief_match_is_parted_from_a_neighbour_only_if_that_is_no_match(neighbour, expected):
+    vectors = np.tile(SCENE, (40, 1))
+    vectors[20:23] += 0.6 * SENTENCE
+    vectors[23:28] += neighbour * SENTENCE
+    prior = Prior(Outline(VideoFeatures(vectors, grid(40, 1), "x"), BACKGROUND), SENTENCE)
+    assert tighten(prior, Question(BACKGROUND, SENTENCE), 20, 28) == expected

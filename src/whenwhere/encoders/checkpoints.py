@@ -44,7 +44,7 @@ def load_checkpoint(folder: Path, kinds: tuple[str, ...]) -> tuple[Any, list[flo
         if kind not in kinds:
             raise ValueError(f"its type is {kind}")
         pixels = json.loads((folder / "preprocessor_config.json").read_bytes())
-        loader = transformers.AutoModel if "clip" in kinds else transformers.AutoModelForZeroShotObjectDetection
+        loader = transformers.AutoModelForZeroShotObjectDetection if kind.startswith("owl") else transformers.AutoModel
         model = loader.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
         model = _fixed_resolution(model) if kind == "siglip2" else model
         return model.eval(), pixels["image_mean"], pixels["image_std"]

@@ -6,7 +6,6 @@ from whenwhere.models.moment.prior import Prior
 from whenwhere.models.moment.question import Question
 
 _PLAIN_DROP, _PLAIN_DEVIATIONS = 0.5, 3
-_NO_MATCH = -1.0
 
 
 def tighten(prior: Prior, question: Question, first: int, last: int) -> tuple[int, int]:
@@ -15,7 +14,7 @@ def tighten(prior: Prior, question: Question, first: int, last: int) -> tuple[in
     if (start, end) == (first, last) or question.span_odds(vectors[start:end]) < 0:
         return first, last
     rest = question.log_odds(np.concatenate([vectors[first:start], vectors[end:last]]))
-    is_mostly_padding = len(rest) >= end - start and rest.max() < _NO_MATCH
+    is_mostly_padding = len(rest) >= end - start and rest.max() < 0
     return (start, end) if is_mostly_padding or question.span_odds(vectors[first:last]) < 0 else (first, last)
 
 
