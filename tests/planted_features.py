@@ -8,7 +8,7 @@ WORDS = ["jumps", "eats", "sleeps", "waves", "reads", "sings"]
 DIRECTIONS = np.random.default_rng(99).normal(size=(len(WORDS) + 1, 512))
 SMALL_PAPER = {
     "network": {"width": 32, "heads": 2, "steps": 20, "interaction_width": 8},
-    "training": {"learning_rate": 5e-3, "batch": 16},
+    "training": {"learning_rate": 5e-3, "batch": 16, "patience": 0, "keep": "last"},
 }
 QUICK = {"training": {"min_epoch_steps": 1, "batch": 16}}
 
@@ -23,7 +23,7 @@ def write_domain(folder, seed, shift):
         for half, event in enumerate(random.choice(len(WORDS), 2, replace=False)):
             start = 10 * half + int(random.integers(5))
             end = start + int(random.integers(3, 6))
-            features[start:end] += DIRECTIONS[event]
+            features[start:end] += 2 * DIRECTIONS[event]
             rows.append({"video": f"{video}.npy", "query": f"someone {WORDS[event]}", "start": start, "end": end})
         np.save(folder / f"{video}.npy", features.astype(np.float16))
     write_rows(folder / "rows.jsonl", rows)

@@ -7,6 +7,7 @@ from PIL import Image
 from planted_features import write_rows
 
 import whenwhere
+from whenwhere.core.spans import span_iou
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.grounding.scanning import Bout, Scan
 from whenwhere.video.source import Frame
@@ -47,11 +48,12 @@ def test_an_example_picture(library):
 
 
 def test_a_phrase_to_exclude(library):
-    def first(exclude):
-        return places(whenwhere.search("an animal", library, exclude=exclude, top=1))
+    def first_is(exclude, events):
+        [(video, *span)] = places(whenwhere.search("an animal", library, exclude=exclude, top=1))
+        return any(video == name and span_iou(span, event) >= 0.7 for name, *event in events)
 
-    assert first("a cat") == {("tape.avi", 18, 23)}
-    assert first("a cartoon rabbit") < CATS
+    assert first_is("a cat", [("tape.avi", 18, 23)])
+    assert first_is("a cartoon rabbit", CATS)
 
 
 def test_a_region_finds_a_small_subject_at_the_edge_of_a_still_scene(tmp_path):

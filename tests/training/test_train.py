@@ -22,7 +22,7 @@ def test_an_untrained_model_gives_exactly_the_zero_shot_answers(planted, tmp_pat
 
 
 def test_the_default_preset_learns_and_logs(planted, tmp_path, cli):
-    cli("train", planted / "source/rows.jsonl", "--out", tmp_path)
+    cli("train", planted / "source/rows.jsonl", "--out", tmp_path, "--epochs", 15)
     result = cli("evaluate", planted / "test/rows.jsonl", "--model", tmp_path, "--json")
     assert result["R1@0.5"] > 85 > 50 > result["baselines"]["untrained"]["R1@0.5"]
     board = EventAccumulator(str(tmp_path / "logs")).Reload()

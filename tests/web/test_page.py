@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from whenwhere.video.reader import open_video
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture

@@ -67,7 +67,8 @@ def search_shelf(
             continue
         rises = np.count_nonzero(np.diff(steps > max(bar, min(0, np.median(steps))), prepend=False) & (steps > bar))
         for _, features in shelf.features([entry]):
-            prior = Prior(finder.outline(features), question.vector)
+            outline = finder.outline(features)
+            prior = Prior(outline, question.vector, question.penalty(outline.vectors))
             spans, odds = finder.ranked(prior, query, question, min(top, int(rises) + 2), overlap=0)
             hits += [
                 (o, Hit(entry, moment(str(entry.path), s, probability(o)))) for s, o in zip(spans, odds, strict=True)

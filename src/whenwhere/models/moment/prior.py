@@ -88,8 +88,9 @@ def evidence_terms(outline: Outline, scores: np.ndarray) -> dict[str, np.ndarray
 class Prior:
     """The prior's reading of one sentence on one video."""
 
-    def __init__(self, outline: Outline, sentence: np.ndarray) -> None:
-        self.outline, self.relevance = outline, relevance(outline, sentence)
+    def __init__(self, outline: Outline, sentence: np.ndarray, penalty: np.ndarray | float = 0) -> None:
+        """`penalty`, [T], is taken off the relevance of the steps."""
+        self.outline, self.relevance = outline, relevance(outline, sentence) - (penalty - np.mean(penalty))
         terms = shape_terms(outline) | evidence_terms(outline, self.relevance)
         self.terms = np.stack([terms[name] for name in WEIGHTS], axis=1, dtype=np.float32)
         """[N, K], in the order of `WEIGHTS`."""

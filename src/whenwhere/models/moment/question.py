@@ -30,7 +30,7 @@ class Question:
     def vector(self) -> np.ndarray:
         """The one vector by which the prior finds spans."""
         vector = self.background.mean(axis=0) / 2 if self.sentence is None else self.sentence
-        return vector + (0 if self.picture is None else _PICTURE_SCALE * self.picture) - self._unwanted()
+        return vector + (0 if self.picture is None else _PICTURE_SCALE * self.picture)
 
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
         """[...], that the answer is in steps whose features are [..., D]. Nothing else in the video enters.
@@ -46,19 +46,21 @@ class Question:
             odds.append(_SLOPE * ((vectors @ wording - bar) / spread - _EVEN_LEAD))
         if self.picture is not None:
             odds.append(_LIKENESS_SLOPE * (vectors @ self.picture - _EVEN_LIKENESS))
-        return np.mean(odds, axis=0) - 3 * (vectors @ self._unwanted() / spread - 0.5).clip(min=0)
+        return np.mean(odds, axis=0) - self.penalty(vectors)
 
     def span_odds(self, vectors: np.ndarray) -> float:
         """The same for a span of [T, D] unit vectors: half from its steps pooled, half from the best of them."""
         return float(self.log_odds(vectors.sum(axis=0)) + self.log_odds(vectors).max()) / 2 - _BEST_OF_MANY
 
-    def _unwanted(self) -> np.ndarray:
-        """What the excluded phrase says that the sentence does not."""
-        typical = self.background.mean(axis=0)
+    def penalty(self, vectors: np.ndarray) -> np.ndarray | float:
+        """[...], for unit vectors that show what the excluded phrase says and the sentence does not."""
         if self.excluded is None:
-            return np.zeros_like(typical)
+            return 0
+        typical = self.background.mean(axis=0)
         wanted = np.zeros_like(typical) if self.sentence is None else unit(self.sentence - typical)
-        return self.excluded - typical - (self.excluded - typical) @ wanted * wanted
+        unwanted = self.excluded - typical - (self.excluded - typical) @ wanted * wanted
+        spread = (vectors @ self.background.T).std(axis=-1).clip(min=1e-6)
+        return 3 * (vectors @ unwanted / spread - 0.5).clip(min=0)
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:

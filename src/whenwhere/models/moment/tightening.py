@@ -9,13 +9,14 @@ _PLAIN_DROP, _PLAIN_DEVIATIONS = 0.5, 3
 
 
 def tighten(prior: Prior, question: Question, first: int, last: int) -> tuple[int, int]:
-    """The span or, if the rest of it would hide a match or is mostly no match, the part that matches."""
+    """The span or, if the rest of it would hide a match or is only padding, the part that matches."""
     vectors, (start, end) = prior.outline.vectors, _without_flat_ends(prior.relevance, first, last)
     if (start, end) == (first, last) or question.span_odds(vectors[start:end]) < 0:
         return first, last
     rest = question.log_odds(np.concatenate([vectors[first:start], vectors[end:last]]))
-    is_mostly_padding = len(rest) >= end - start and rest.max() < 0
-    return (start, end) if is_mostly_padding or question.span_odds(vectors[first:last]) < 0 else (first, last)
+    # A real event has dull stretches too, so only a stray step, or the greater part of the span, is padding.
+    is_padding = rest.max() < 0 and (len(rest) == 1 or len(rest) >= end - start)
+    return (start, end) if is_padding or question.span_odds(vectors[first:last]) < 0 else (first, last)
 
 
 def _without_flat_ends(relevance: np.ndarray, first: int, last: int) -> tuple[int, int]:
