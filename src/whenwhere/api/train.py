@@ -96,6 +96,8 @@ def adapt(
     """
     opened = Library(path(library)) if library else None
     unlabelled = read_target(path(target), optional_path(sentences), optional_path(target_media), unpaired, opened)
+    if not unlabelled.videos:
+        raise InputError(f"{target} has no videos. Index a folder into it first.")
     if not unlabelled.sentences:
         raise InputError(f"{target} is footage alone. Add --sentences, a file with one sentence on each line.")
     chosen = _recipe(recipe, seed, epochs)

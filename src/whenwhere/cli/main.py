@@ -5,6 +5,8 @@ import os
 import sqlite3
 import sys
 from collections.abc import Callable
+from io import TextIOWrapper
+from typing import cast
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -53,4 +55,5 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # NumPy's products here are small, and its idle threads would spin on the cores that the networks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
