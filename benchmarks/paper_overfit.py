@@ -10,9 +10,10 @@ from evaluation_data import data_folder
 
 import whenwhere
 
+NETWORK = {"backbone": "microsoft/resnet-50", "frames": 8, "short_side": 96, "boundary_sigma": 0.5}
 RECIPE = {
-    "network": {"backbone": "microsoft/resnet-50", "frames": 6, "short_side": 96, "augment": False},
-    "training": {"batch": 2, "batches_per_step": 1, "min_epoch_steps": 70, "average": 0, "holdout": 0},
+    "network": NETWORK | {"augment": False, "dropout": 0, "head_dropout": 0},
+    "training": {"batch": 2, "batches_per_step": 1, "min_epoch_steps": 90, "average": 0, "holdout": 0},
 }
 
 with tempfile.TemporaryDirectory() as name:
