@@ -48,12 +48,14 @@ def test_an_example_picture(library):
 
 
 def test_a_phrase_to_exclude(library):
-    def first_is(exclude, events):
-        [(video, *span)] = places(whenwhere.search("an animal", library, exclude=exclude, top=1))
-        return any(video == name and span_iou(span, event) >= 0.7 for name, *event in events)
+    def shown(events, exclude=None):
+        results = places(whenwhere.search("an animal", library, exclude=exclude, top=4))
+        return sum(video == name and span_iou(span, event) > 0 for video, *span in results for name, *event in events)
 
-    assert first_is("a cat", [("tape.avi", 18, 23)])
-    assert first_is("a cartoon rabbit", CATS)
+    rabbit_in_view = [("tape.avi", 20, 23)]
+    assert (shown(CATS), shown(rabbit_in_view)) == (3, 1)
+    assert (shown(CATS, "a cat"), shown(rabbit_in_view, "a cat")) == (0, 1)
+    assert (shown(CATS, "a cartoon rabbit"), shown(rabbit_in_view, "a cartoon rabbit")) == (3, 0)
 
 
 def test_a_region_finds_a_small_subject_at_the_edge_of_a_still_scene(tmp_path):

@@ -31,6 +31,7 @@ _OPEN_CLIP_RENAMES = [
 ]
 
 
+@torch.random.fork_rng(devices=[])  # Only a first run comes here, and it must not shift a seeded one.
 def load_checkpoint(folder: Path, kinds: tuple[str, ...]) -> tuple[Any, list[float], list[float]]:
     """The model in float32, and the mean and deviation by which it wants pixels in [0, 1] normalised."""
     transformers.logging.disable_progress_bar()
