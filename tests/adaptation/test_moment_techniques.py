@@ -88,3 +88,26 @@ def test_a_folder_and_sentences_are_mined_with_no_source(planted, tmp_path, cli)
         "mining",
     )
     assert '"mining/pairs"' in (tmp_path / "m/model.json").read_text()
+
+
+PLUGIN = """
+from whenwhere.core.settings import Settings
+from whenwhere.training.protocol import Technique
+
+class Shrink(Technique):
+    name = "shrink"
+
+    class Options(Settings):
+        weight: float = 0
+
+    def loss(self, step):
+        return {"shrink": self.options.weight * step.target.output.videos.states.square().mean()}
+"""
+
+
+def test_a_technique_from_a_users_file_is_trained_with_its_options(planted, tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    options = {"plugin": tmp_path / "mine.py", "recipe": {"techniques": {"shrink": {"weight": 2}}}, "epochs": 2}
+    model = whenwhere.adapt(planted / "target/rows.jsonl", tmp_path / "m", **options)
+    (_, first), (_, last) = model.card.outcome["curves"]["loss/shrink"]
+    assert 0 < last < first
