@@ -44,8 +44,9 @@ function seek(seconds) {
     const start = Math.max(view[0], Math.floor(seconds - MARGIN));
     converted = [start, Math.min(view[1], start + PREVIEW_SECONDS)];
     video.src = `api/videos/${moment.id}/preview?start=${converted[0]}&end=${converted[1]}`;
-    say("Converting this stretch for the browser…");
-    video.addEventListener("canplay", () => say(""), { once: true });
+    const notice = "Converting this stretch for the browser…";
+    say(notice);
+    video.addEventListener("canplay", () => $("status").textContent === notice && say(""), { once: true });
   }
   video.currentTime = seconds - (converted?.[0] ?? 0);
 }
