@@ -22,6 +22,7 @@ def models(source, target, techniques):
             source=data_folder() / source / "train.jsonl",
             unpaired=True,
             techniques=techniques,
+            fallback=False,
             seed=seed,
         )
 

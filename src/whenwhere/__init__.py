@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from whenwhere.api.export import export as export
     from whenwhere.api.find import find as find
     from whenwhere.api.find import predict as predict
+    from whenwhere.api.grid import grid as grid
     from whenwhere.api.library import contents as contents
     from whenwhere.api.library import index as index
     from whenwhere.api.library import relink as relink
@@ -36,6 +37,7 @@ _HOMES = {
     "api.evaluate": ["evaluate"],
     "api.find": ["find", "predict"],
     "api.export": ["export"],
+    "api.grid": ["grid"],
     "api.library": ["contents", "index", "relink", "remove"],
     "api.scan": ["scan"],
     "api.search": ["search"],

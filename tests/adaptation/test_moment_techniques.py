@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.settings import MomentSettings
 
 SCORES = np.array([[0.9, 0.8, 0.1], [0.7, 0.2, 0.3], [0.1, 0.1, 0.6]])
+EXAMPLES = Path(__file__).parents[2] / "examples"
 LAST = {"training": QUICK["training"] | {"keep": "last"}}
 
 
@@ -90,24 +92,15 @@ def test_a_folder_and_sentences_are_mined_with_no_source(planted, tmp_path, cli)
     assert '"mining/pairs"' in (tmp_path / "m/model.json").read_text()
 
 
-PLUGIN = """
-from whenwhere.core.settings import Settings
-from whenwhere.training.protocol import Technique
+def test_the_example_technique_is_trained_with_the_options_of_its_recipe(planted, tmp_path):
+    def distance(name, recipe):
+        options = {"source": planted / "source/rows.jsonl", "plugin": EXAMPLES / "coral.py", "fallback": False}
+        model = whenwhere.adapt(planted / "target/rows.jsonl", tmp_path / name, recipe=recipe, epochs=2, **options)
+        return model.card.outcome["curves"]["coral/distance"][-1][1]
 
-class Shrink(Technique):
-    name = "shrink"
-
-    class Options(Settings):
-        weight: float = 0
-
-    def loss(self, step):
-        return {"shrink": self.options.weight * step.target.output.videos.states.square().mean()}
-"""
+    assert distance("on", EXAMPLES / "coral.toml") < distance("off", {"techniques": {"coral": {"weight": 0}}}) / 2
 
 
-def test_a_technique_from_a_users_file_is_trained_with_its_options(planted, tmp_path):
-    (tmp_path / "mine.py").write_text(PLUGIN)
-    options = {"plugin": tmp_path / "mine.py", "recipe": {"techniques": {"shrink": {"weight": 2}}}, "epochs": 2}
-    model = whenwhere.adapt(planted / "target/rows.jsonl", tmp_path / "m", **options)
-    (_, first), (_, last) = model.card.outcome["curves"]["loss/shrink"]
-    assert 0 < last < first
+def test_a_recurring_sentence_keeps_many_windows():
+    scored = Scored(np.arange(6), np.zeros(6, int), np.array([0.9, 0.1, 0.8, 0.2, 0.7, 0.3]))
+    assert choose_pairs(scored, "mutual", 1, 1, per_sentence=3).tolist() == [0, 2, 4]

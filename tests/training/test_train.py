@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ def test_the_default_preset_learns_and_logs(planted, tmp_path, cli):
     assert {"step/loss/frame", "step/loss/contrastive", "step/loss/span", "epoch/validation"} <= set(
         board.Tags()["scalars"]
     )
-    assert {file.suffix for file in tmp_path.iterdir() if file.is_file()} == {".json", ".safetensors"}
+    assert {file.suffix for file in tmp_path.iterdir() if file.is_file()} == {".html", ".json", ".safetensors"}
 
 
 def test_preset_paper_learns_and_needs_no_glove_file_afterwards(planted, tmp_path):
@@ -100,3 +101,10 @@ def test_a_bad_recipe_is_named(planted, tmp_path, cli, text, message):
     (tmp_path / "r.toml").write_text(text)
     arguments = ["train", planted / "source/rows.jsonl", "--out", tmp_path / "m", "--recipe", tmp_path / "r.toml"]
     assert message in cli(*arguments, status=2)
+
+
+def test_a_model_of_format_1_opens_and_trains_on(planted, tmp_path):
+    stored = Path(__file__).parents[1] / "stored/model-format-1"
+    assert whenwhere.evaluate(planted / "test/rows.jsonl", model=stored)["mIoU"] == pytest.approx(91.3, abs=2)
+    later = whenwhere.train(planted / "source/rows.jsonl", tmp_path, model=stored, epochs=1, recipe=QUICK)
+    assert whenwhere.evaluate(planted / "test/rows.jsonl", model=later)["mIoU"] > 75

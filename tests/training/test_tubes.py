@@ -45,6 +45,7 @@ def test_adaptation_runs_every_technique_and_never_reads_target_labels(shapes, t
     recipe = {
         "training": {"min_epoch_steps": 4, "batch": 2, "batches_per_step": 1},
         "network": tiny_paper if preset == "paper" else {},
+        "adapting": {"fallback": False},
     }
     for name in ("true", "false"):
         source = shapes / "source-train/rows.jsonl"
@@ -55,6 +56,18 @@ def test_adaptation_runs_every_technique_and_never_reads_target_labels(shapes, t
     assert len(weights_of(tmp_path / "true")) == len(weights_of(tmp_path / "true/source"))
     logged = {"loss/target_giou", "loss/adversarial_visual", "discriminator/video", "tubes/kept", "tubes/frames_added"}
     assert logged <= model.card.outcome["curves"].keys()
+    assert "Pseudo-tubes dropped" in model.report.read_text()
+
+
+def test_with_nothing_to_check_a_trained_tube_model_by_it_is_kept(shapes, tmp_path):
+    options = {"recipe": {"training": {"min_epoch_steps": 2, "batch": 2}}, "epochs": 1}
+    start = whenwhere.train(shapes / "source-train/rows.jsonl", tmp_path / "start", **options)
+    (tmp_path / "s.txt").write_text("a red square\na green circle\na blue square")
+    model = whenwhere.adapt(
+        shapes / "source-train", tmp_path / "m", sentences=tmp_path / "s.txt", model=start, **options
+    )
+    assert model.verdict.startswith("Kept the starting model")
+    assert weights_of(model.folder) == weights_of(start.folder)
 
 
 def test_a_flip_swaps_whole_words_and_moves_the_box():

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,12 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
+from whenwhere.adaptation.calibrating import LabelCalibration
+from whenwhere.adaptation.fallback import set_judge
+from whenwhere.adaptation.findings import Findings
+from whenwhere.adaptation.preparing import prepare_run
 from whenwhere.adaptation.registry import known_techniques, technique_options
+from whenwhere.adaptation.verdict import verdict
 from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.encoders.hardware import device_name
 from whenwhere.grounding.footage import pick_encoder
@@ -21,7 +27,8 @@ from whenwhere.training.checkpoint import CHECKPOINT, Progress, read_progress
 from whenwhere.training.data import Data, Target, hold_out, read_labels
 from whenwhere.training.loop import Diverged, Loop
 from whenwhere.training.moment_setup import moment_task
-from whenwhere.training.protocol import Run, Task, Technique
+from whenwhere.training.moment_task import MomentTask
+from whenwhere.training.protocol import Task, Technique, Trial
 from whenwhere.training.recipe import Recipe, checked, preset_recipe
 from whenwhere.training.settings import TrainingSettings
 from whenwhere.training.tube_setup import tube_task
@@ -39,6 +46,8 @@ class Job:
     media: Path | None = None
     validation: Path | None = None
     target: Target = field(default_factory=Target)
+    labels: Path | None = None
+    target_media: Path | None = None
     library: Library | None = None
     start: Path | None = None
     task: str | None = None
@@ -50,12 +59,13 @@ class Job:
     overwrite: bool = False
 
 
-def run_job(job: Job) -> Card:
-    """Train, resume a killed run of the same job, or find it already finished."""
+def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
+    """Train, resume a killed run of the same job, or find it already finished. `report` precedes the saving."""
     accelerator = Accelerator(cpu=device_name() == "cpu")
     start = read_card(job.start) if job.start else None
     source, validation = (read_labels(file, job.media, job.library) for file in (job.source, job.validation))
-    task_name = _agreed("task", job.task, start, "tube" if any(row.boxes for row in source) else "moment")
+    labelled = read_labels(job.labels, job.target_media, job.library)
+    task_name = _agreed("task", job.task, start, "tube" if any(row.boxes for row in source + labelled) else "moment")
     preset = _agreed("preset", job.preset, start, "default")
     base = preset_recipe(task_name, preset)
     recipe = job.recipe.over(base.model_copy(update={"network": start.network}) if start else base)
@@ -63,13 +73,16 @@ def run_job(job: Job) -> Card:
     settings = checked(TrainingSettings, recipe.training | (recipe.adapting if adapting else {}), "training")
     known = known_techniques(task_name, job.plugin)
     options = technique_options(known, _usable(job, recipe, known) if adapting else {})
+    if adapting and not options and source and "fallback" not in job.recipe.adapting:
+        settings = settings.model_copy(update={"fallback": False})  # The source-only baseline was asked for.
     if "teacher" in options and source and not start:
         log.info("First training on the source, for the teacher to start from.")
-        run_job(replace(job, out=job.out / "source", target=Target(), task=task_name))
-        return run_job(replace(job, start=job.out / "source", checkpoint=None))
+        run_job(replace(job, out=job.out / "source", target=Target(), labels=None, task=task_name), report)
+        return run_job(replace(job, start=job.out / "source", checkpoint=None), report)
 
-    data = Data(*((source, validation) if validation else hold_out(source, settings.holdout)), job.target)
-    encoder = pick_encoder(job.encoder, data.paths, {f"the model {job.start}": start.encoder if start else None})
+    data = Data(*((source, validation) if validation else hold_out(source, settings.holdout)), job.target, labelled)
+    paths = data.target_paths if recipe.network.get("per_domain") else data.paths
+    encoder = pick_encoder(job.encoder, paths, {f"the model {job.start}": start.encoder if start else None})
     torch.manual_seed(settings.seed)
     task: Task
     if task_name == "tube":
@@ -94,28 +107,53 @@ def run_job(job: Job) -> Card:
         log.info("%s already holds the model from this run.", job.out)
         return finished
 
-    target = job.target
-    examples = (
-        task.examples(target.rows) if target.rows or not adapting else task.unpaired(target.videos, target.sentences)
-    )
-    run = Run(task, settings, task.examples(data.source), task.examples(data.validation), examples, bool(target.rows))
-    run.techniques = {name: known[name](chosen, run) for name, chosen in options.items()}
+    run, findings = prepare_run(task, data, settings, encoder, {name: (known[name], o) for name, o in options.items()})
+    trains = bool(run.source) or any(technique.trains for technique in run.techniques.values())
+    if settings.fallback and trains:
+        set_judge(run, has_learned=start is not None, trains_on_labels="labels" in options)
+    calibrates = isinstance(task, MomentTask) and task.settings.prior and settings.epochs
+    labels = LabelCalibration(run, run.labelled if adapting else [*run.source, *run.validation]) if calibrates else None
+    findings.look("starting model", run)
 
     def save(progress: Progress) -> None:
-        card.outcome = {"epochs": progress.epoch, "kept_epoch": progress.kept_epoch, "curves": progress.curves}
+        card.outcome = {
+            "verdict": verdict(run, progress),
+            "epochs": progress.epoch,
+            "kept_epoch": progress.kept_epoch,
+            "trials": [asdict(trial) for trial in run.trials],
+            "curves": progress.curves,
+        }
         if accelerator.is_main_process:
+            findings.look("kept model", run)
+            findings.collect(run)
+            report(job.out, card, findings)
             write_model(job.out, card, task.weights())
             (job.out / CHECKPOINT).unlink(missing_ok=True)
         accelerator.wait_for_everyone()
 
     try:
-        save(Loop(run, job.out, card.run, accelerator).train())
+        progress = Loop(run, job.out, card.run, accelerator).train() if trains else Progress(card.run)
     except Diverged as error:
         card.run = ""
         if not (job.out / CARD).exists():
+            run.trials = _trials(error.progress)
             save(error.progress)
         raise WhenwhereError(f"{error} {job.out} holds the last good model. Lower training.learning_rate.") from None
+    run.trials = _trials(progress)
+    with torch.no_grad():
+        for technique in run.techniques.values():
+            technique.end_run(run)
+        if labels:
+            labels.finish()
+    save(progress)
     return read_card(job.out)
+
+
+def _trials(progress: Progress) -> list[Trial]:
+    trials = [Trial(**fields) for fields in progress.trials]
+    if passed := [trial for trial in trials if trial.passed]:
+        max(passed, key=lambda trial: trial.gain).kept = True
+    return trials
 
 
 def _agreed(name: str, asked: str | None, start: Card | None, default: str) -> Any:
@@ -126,14 +164,14 @@ def _agreed(name: str, asked: str | None, start: Card | None, default: str) -> A
 
 
 def _usable(job: Job, recipe: Recipe, known: dict[str, type[Technique]]) -> dict[str, dict[str, Any]]:
-    """The recipe's techniques, less those of the preset that need source rows when there are none."""
-    listed = recipe.techniques or {}
-    stranded = [name for name in listed if name in known and "source" in known[name].needs and not job.source]
-    if stranded and job.recipe.techniques:
-        raise InputError(f"The technique {stranded[0]} needs labelled rows. Give them with --source.")
-    if stranded:
-        log.info("With no --source, adaptation goes without: %s.", ", ".join(stranded))
-    return {name: options for name, options in listed.items() if name not in stranded}
+    """The recipe's techniques, less those of the preset that need labelled rows when there are none."""
+    listed = dict(recipe.techniques or {})
+    for needed, given in [("source", job.source), ("labels", job.labels)]:
+        stranded = [name for name in listed if name in known and needed in known[name].needs and not given]
+        if stranded and job.recipe.techniques:
+            raise InputError(f"The technique {stranded[0]} needs labelled rows. Give them with --{needed}.")
+        listed = {name: options for name, options in listed.items() if name not in stranded}
+    return listed
 
 
 def _earlier_work(job: Job, run: str) -> Card | None:

@@ -1,5 +1,6 @@
 """The moment paper's mutual information maximisation: the contrastive loss on mined target pairs (Eqs. 9–11)."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 from typing import Literal, cast
@@ -24,6 +25,8 @@ class Mining(Technique):
         """`text` and `video` are the paper's one-way ablations: a text for each video, a video for each text."""
         per_video: PositiveInt | None = None
         """Sentences that one video may keep. The paper's is 1; by default it is sentences ÷ videos."""
+        per_sentence: PositiveInt | None = None
+        """Videos, or windows of long ones, that one sentence may keep. By default it is videos ÷ sentences."""
         shortlist: PositiveInt = 32
         warmup: Fraction = 0.1
         """The share of the run before the loss starts."""
@@ -31,7 +34,7 @@ class Mining(Technique):
         """The share of pairs, surest first, kept at the start. It rises to all of them."""
         weight: NonNegativeFloat = 1.0
 
-    pairs: list[MomentExample]
+    pairs: Sequence[MomentExample] = ()
 
     def begin_epoch(self, run: Run, progress: float) -> dict[str, float]:
         options, self.pairs = self.options, []
@@ -43,9 +46,11 @@ class Mining(Technique):
         videos = list({example.clip: example for example in run.target}.values())
         phrases = list(dict.fromkeys(example.phrase for example in run.target))
         network = cast(MomentTask, run.task).network
-        scored = score_pairs(network, [video.clip for video in videos], phrases, options.shortlist)
+        per_video = options.per_video or ceil(len(phrases) / len(videos))
+        per_sentence = options.per_sentence or ceil(len(videos) / len(phrases))
+        scored = score_pairs(network, [video.clip for video in videos], phrases, options.shortlist + per_sentence - 1)
         share = options.first_share + (1 - options.first_share) * progress
-        kept = choose_pairs(scored, options.rule, options.per_video or ceil(len(phrases) / len(videos)), share)
+        kept = choose_pairs(scored, options.rule, per_video, share, per_sentence)
         self.pairs = [replace(videos[scored.video[n]], phrase=phrases[scored.sentence[n]]) for n in kept]
         return {"mining/pairs": len(kept), "mining/videos": len(set(scored.video[kept]))}
 

@@ -59,18 +59,21 @@ def score_pairs(network: MomentNetwork, clips: Sequence[Clip], phrases: Sequence
     return Scored(video, sentence, torch.cat(scores).cpu().numpy())
 
 
-def choose_pairs(scored: Scored, rule: Literal["mutual", "text", "video"], per_video: int, share: float) -> np.ndarray:
+def choose_pairs(
+    scored: Scored, rule: Literal["mutual", "text", "video"], per_video: int, share: float, per_sentence: int = 1
+) -> np.ndarray:
     """Indices into `scored`.
 
-    Rule `video` keeps each sentence's best video, `text` each video's best `per_video` sentences, and `mutual`
-    the pairs that are both. Of those, the `share` that lead their sentence's next video by most are kept.
+    Rule `video` keeps each sentence's best `per_sentence` videos, `text` each video's best `per_video` sentences,
+    and `mutual` the pairs that are both.
+    Of those, the `share` that lead their sentence's next video by most are kept.
     """
     among_videos, among_sentences = _ranks(scored.sentence, scored.score), _ranks(scored.video, scored.score)
     kept = np.flatnonzero(
-        ((among_videos == 0) | (rule == "text")) & ((among_sentences < per_video) | (rule == "video"))
+        ((among_videos < per_sentence) | (rule == "text")) & ((among_sentences < per_video) | (rule == "video"))
     )
-    runner_up = np.zeros(scored.sentence.max() + 1)
-    runner_up[scored.sentence[among_videos == 1]] = scored.score[among_videos == 1]
+    runner_up = np.full(scored.sentence.max() + 1, scored.score.min(initial=0))
+    runner_up[scored.sentence[among_videos == per_sentence]] = scored.score[among_videos == per_sentence]
     lead = scored.score[kept] - runner_up[scored.sentence[kept]]
     return kept[np.argsort(-lead, kind="stable")[: int(np.ceil(share * len(kept)))]]
 

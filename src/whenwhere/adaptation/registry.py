@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from whenwhere.adaptation.adversarial import AdversarialAlignment
+from whenwhere.adaptation.calibrating import Calibrate
 from whenwhere.adaptation.domain import DomainLoss
 from whenwhere.adaptation.expansion import TemporalExpansion
 from whenwhere.adaptation.graph import GraphAlignment
+from whenwhere.adaptation.labels import FewLabels
 from whenwhere.adaptation.mining import Mining
 from whenwhere.adaptation.teacher import Teacher
 from whenwhere.adaptation.threshold import ThresholdFilter
@@ -16,6 +18,7 @@ from whenwhere.training.protocol import Technique
 from whenwhere.training.recipe import checked
 
 _BUILT_IN: list[type[Technique]] = [
+    FewLabels,
     DomainLoss,
     Mining,
     Teacher,
@@ -23,6 +26,7 @@ _BUILT_IN: list[type[Technique]] = [
     TemporalExpansion,
     AdversarialAlignment,
     GraphAlignment,
+    Calibrate,
 ]
 """In the order in which they run."""
 
@@ -43,7 +47,7 @@ def technique_options(known: dict[str, type[Technique]], listed: dict[str, dict[
     if unknown := listed.keys() - known.keys():
         raise InputError(f"There is no technique {min(unknown)!r} for this task. There are: {', '.join(known)}.")
     for name in listed:
-        if lacking := set(known[name].needs) - {"source", *listed}:
+        if lacking := set(known[name].needs) - {"source", "labels", *listed}:
             raise InputError(f"The technique {name} works on the output of {min(lacking)}. Add that too.")
     return {
         name: checked(kind.Options, listed[name], f"techniques.{name}")

@@ -1,8 +1,10 @@
 """A mean teacher for tubes. The supplement establishes it; the details are ours, after Adaptive Teacher."""
 
 import copy
-from typing import cast
+from collections import deque
+from typing import NamedTuple, cast
 
+import numpy as np
 import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
@@ -12,7 +14,17 @@ from whenwhere.models.tube.linked import LinkedNetwork
 from whenwhere.models.tube.losses import TubeLabels, tube_losses
 from whenwhere.training.optimiser import follow
 from whenwhere.training.protocol import Run, Step, Technique
-from whenwhere.training.tube_task import TubeTask
+from whenwhere.training.tube_task import Origin, TubeTask
+
+
+class PseudoTube(NamedTuple):
+    """A label of the teacher's, once refined, as in `TubeLabels`."""
+
+    origin: Origin
+    boxes: np.ndarray
+    inside: np.ndarray
+    boxed: np.ndarray
+    kept: np.ndarray
 
 
 class Teacher(Technique):
@@ -34,6 +46,7 @@ class Teacher(Technique):
         super().__init__(options, run)
         self.network = copy.deepcopy(run.task.network).requires_grad_(False)
         cast(TubeTask, run.task).strong = True
+        self.recent: deque[PseudoTube] = deque(maxlen=64)
 
     def refine(self, step: Step) -> None:
         network, clips = self.network.eval(), [view.clip for view in step.target.output.views]
@@ -51,7 +64,10 @@ class Teacher(Technique):
         )
 
     def loss(self, step: Step) -> dict[str, Tensor]:
-        losses = tube_losses(step.target.output.output, step.pseudo_labels, cast(TubeTask, step.run.task).settings)
+        labels: TubeLabels = step.pseudo_labels
+        parts = (part.cpu().numpy() for part in (labels.boxes, labels.inside, labels.boxed, labels.kept))
+        self.recent += map(PseudoTube, (view.origin for view in step.target.output.views), *parts)
+        losses = tube_losses(step.target.output.output, labels, cast(TubeTask, step.run.task).settings)
         return {f"target_{name}": self.options.weight * step.ramp * loss for name, loss in losses.items()}
 
     def end_step(self, run: Run) -> None:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from whenwhere.adaptation.job import Job, run_job
 from whenwhere.api.arguments import optional_path, path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.models.folder import Card
+from whenwhere.reports.runs import REPORT, write_report
 from whenwhere.store.library import Library
 from whenwhere.training.data import read_target
 from whenwhere.training.recipe import Recipe, read_recipe
@@ -22,6 +24,15 @@ class Trained:
 
     folder: Path
     card: Card
+
+    @property
+    def verdict(self) -> str:
+        """What was kept and why, in plain words."""
+        return str(self.card.outcome["verdict"])
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -47,23 +58,22 @@ def train(
 ) -> Trained:
     """Train on labelled rows and save the model in `out`. The same call resumes a run that was killed."""
     opened = Library(path(library)) if library else None
-    return _run(
-        out,
+    job = Job(
+        path(out),
         _recipe(recipe, seed, epochs),
-        {
-            "source": labels,
-            "media": media,
-            "validation": validation,
-            "start": model,
-            "glove": glove,
-            "checkpoint": checkpoint,
-        },
+        source=path(labels),
+        media=optional_path(media),
+        validation=optional_path(validation),
         library=opened,
+        start=optional_path(model),
         task=task,
         preset=preset,
         encoder=encoder,
+        glove=optional_path(glove),
+        checkpoint=optional_path(checkpoint),
         overwrite=overwrite,
     )
+    return Trained(job.out, run_job(job, write_report))
 
 
 def adapt(
@@ -72,8 +82,10 @@ def adapt(
     *,
     sentences: StrPath | None = None,
     source: StrPath | None = None,
+    labels: StrPath | None = None,
     model: StrPath | None = None,
     unpaired: bool = False,
+    fallback: bool | None = None,
     techniques: Sequence[str] | None = None,
     task: TaskName | None = None,
     preset: str | None = None,
@@ -90,49 +102,44 @@ def adapt(
     plugin: StrPath | None = None,
     overwrite: bool = False,
 ) -> Trained:
-    """Adapt to a target, which is rows (their times and boxes are never read) or a folder with `sentences`.
+    """Adapt to a target, which is rows (their times and boxes are never read) or footage with any `sentences`.
 
-    It starts from `model`, or from the untrained model, and trains on the labelled `source` alongside.
+    It starts from `model`, or from the untrained model, and trains on the labelled `source` alongside. `labels` are a
+    few labelled rows of the target's kind. Unless `fallback` is false, a result with no evidence of a gain is not kept.
     """
     opened = Library(path(library)) if library else None
     unlabelled = read_target(path(target), optional_path(sentences), optional_path(target_media), unpaired, opened)
     if not unlabelled.videos:
         raise InputError(f"{target} has no videos. Index a folder into it first.")
-    if not unlabelled.sentences:
-        raise InputError(f"{target} is footage alone. Add --sentences, a file with one sentence on each line.")
     chosen = _recipe(recipe, seed, epochs)
     if techniques is not None:
         listed = {name: (chosen.techniques or {}).get(name, {}) for name in techniques}
         chosen = chosen.model_copy(update={"techniques": listed})
-    return _run(
-        out,
+    if fallback is not None:
+        chosen = chosen.model_copy(update={"adapting": chosen.adapting | {"fallback": fallback}})
+    job = Job(
+        path(out),
         chosen,
-        {
-            "source": source,
-            "media": source_media,
-            "validation": validation,
-            "start": model,
-            "glove": glove,
-            "checkpoint": checkpoint,
-            "plugin": plugin,
-        },
+        source=optional_path(source),
+        media=optional_path(source_media),
+        validation=optional_path(validation),
         target=unlabelled,
+        labels=optional_path(labels),
+        target_media=optional_path(target_media),
         library=opened,
+        start=optional_path(model),
         task=task,
         preset=preset,
         encoder=encoder,
+        glove=optional_path(glove),
+        checkpoint=optional_path(checkpoint),
+        plugin=optional_path(plugin),
         overwrite=overwrite,
     )
+    return Trained(job.out, run_job(job, write_report))
 
 
 def _recipe(recipe: StrPath | dict[str, Any] | None, seed: int | None, epochs: int | None) -> Recipe:
     written = Recipe() if recipe is None else read_recipe(recipe if isinstance(recipe, dict) else path(recipe))
     flags = {name: value for name, value in [("seed", seed), ("epochs", epochs)] if value is not None}
     return written.model_copy(update={"training": written.training | flags, "adapting": written.adapting | flags})
-
-
-def _run(out: StrPath, recipe: Recipe, files: dict[str, StrPath | None], **others: Any) -> Trained:
-    from whenwhere.adaptation.job import Job, run_job
-
-    others |= {name: optional_path(file) for name, file in files.items()}
-    return Trained(path(out), run_job(Job(path(out), recipe, **others)))

@@ -1,11 +1,16 @@
 """The commands that train, adapt and evaluate."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import whenwhere
 from whenwhere.cli import options
 from whenwhere.cli.options import without_json
 from whenwhere.cli.printing import show_evaluation, show_trained
+
+_MANY = Parameter(consume_multiple=True)
 
 
 def train(
@@ -43,8 +48,10 @@ def adapt(
     out: options.Out,
     sentences: Path | None = None,
     source: Path | None = None,
+    labels: Path | None = None,
     model: options.Model = None,
     unpaired: bool = False,
+    fallback: Annotated[bool | None, Parameter(negative="--no-fallback")] = None,
     techniques: str | None = None,
     task: options.Task = None,
     preset: options.Preset = None,
@@ -58,7 +65,7 @@ def adapt(
     glove: options.Glove = None,
     checkpoint: options.Checkpoint = None,
     recipe: options.Recipe = None,
-    plugin: Path | None = None,
+    plugin: options.Plugin = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Adapt to footage that nobody has labelled. Run it again to resume after a kill.
@@ -66,17 +73,19 @@ def adapt(
     Parameters
     ----------
     target
-        Rows, whose times and boxes are never read, or a folder of footage.
+        Rows, whose times and boxes are never read, or footage: a video, a folder or a library.
     sentences
-        For a folder: sentences about its footage, one on each line.
+        For footage: sentences about it, one on each line. They are optional.
     source
         Labelled rows to train on alongside.
+    labels
+        A few labelled rows of the target's kind, to learn from and to judge by.
+    fallback
+        Keep the starting model unless there is evidence of a gain. On, except in preset paper.
     unpaired
         Forget which of the target's sentences goes with which video.
     techniques
         Names, separated by commas, or `none`. By default, the preset's.
-    plugin
-        A Python file that defines techniques of your own. It is run.
     """
     arguments = dict(locals())
     if techniques is not None:
@@ -105,3 +114,41 @@ def evaluate(
         JSON Lines from `predict`, or in Moment-DETR's format.
     """
     show_evaluation(whenwhere.evaluate(**without_json(locals())), json)
+
+
+def grid(
+    grid: Path,
+    /,
+    *,
+    data: Path,
+    out: Path,
+    tables: Annotated[tuple[str, ...], _MANY] = (),
+    transfers: Annotated[tuple[str, ...], _MANY] = (),
+    seeds: Annotated[tuple[int, ...], _MANY] = (),
+    published: bool = False,
+    recipe: options.Recipe = None,
+    encoder: options.Encoder = None,
+    glove: options.Glove = None,
+    checkpoint: options.Checkpoint = None,
+    plugin: options.Plugin = None,
+) -> None:
+    """Run transfers, ablations and seeds, and print their tables. Run it again to resume.
+
+    Parameters
+    ----------
+    grid
+        moment-paper, tube-paper or a TOML file.
+    data
+        The folder that holds the data sets.
+    out
+        The folder for the runs and tables.md.
+    tables
+        Only these, such as table-2.
+    transfers
+        Only these, such as charades-tacos.
+    seeds
+        In place of the grid's.
+    published
+        Use the published feature files, through a projection for each domain, in place of the videos.
+    """
+    print(whenwhere.grid(**locals()).markdown)

@@ -22,7 +22,7 @@ app = App(
 )
 COMMANDS: list[Callable[..., None]] = [
     *(upkeep.demo, asking.find, library.index, asking.search, library.serve, asking.scan, asking.export),
-    *(learning.train, learning.adapt, asking.predict, learning.evaluate),
+    *(learning.train, learning.adapt, asking.predict, learning.evaluate, learning.grid),
 ]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)

@@ -40,6 +40,7 @@ Validation = Annotated[
     Path | None, Parameter(help="Labelled source rows for early stopping. By default, a tenth of the videos.")
 ]
 Glove = Annotated[Path | None, Parameter(help="A GloVe text file, for the moment preset `paper`.")]
+Plugin = Annotated[Path | None, Parameter(help="A Python file that defines techniques of your own. It is run.")]
 Recipe = Annotated[Path | None, Parameter(help="A TOML file of settings to lay over the preset.")]
 
 

@@ -1,6 +1,7 @@
 """Results, for people and for programs."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,12 +52,8 @@ def show_written(files: dict[Path, int]) -> None:
 
 
 def show_trained(trained: "Trained") -> None:
-    outcome = trained.card.outcome
-    print(f"Saved the model in {trained.folder}, from epoch {outcome['kept_epoch']} of {outcome['epochs']}.")
-    if trained.card.data["target_videos"]:
-        print("Adapting can make a model worse. To check, label some rows and run `whenwhere evaluate --model`.")
-    if outcome["epochs"] and not outcome["kept_epoch"]:
-        print("No epoch beat the starting model on the validation rows, so that is what was kept.")
+    print(textwrap.fill(trained.verdict, 100))
+    print(f"The model is in {trained.folder}, and its report is {trained.report}.")
 
 
 def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:

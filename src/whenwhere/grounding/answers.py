@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.progress import track
@@ -12,6 +12,10 @@ from whenwhere.encoders.detector import detector_name
 from whenwhere.grounding.footage import pick_encoder
 from whenwhere.grounding.moments import MomentFinder
 from whenwhere.grounding.tubes import PixelFinder, TubeFinder
+from whenwhere.models.moment.calibration import unpack_calibrations
+
+if TYPE_CHECKING:
+    from whenwhere.models.folder import Card
 
 
 class Finder(Protocol):
@@ -47,11 +51,24 @@ def load_finder(
             if tubes.settings.prior:
                 return TubeFinder(MomentFinder(encoder), tubes.settings.detector, tubes)
             return PixelFinder(encoder, tubes)
-        from whenwhere.models.moment.model import MomentModel
-
-        moments = MomentFinder(encoder, MomentModel.load(model, card))
+        moments = _moment_finder(model, card, encoder)
     moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed))
     return TubeFinder(moments, detector) if boxes else moments
+
+
+def _moment_finder(model: Path, card: "Card", encoder: str) -> MomentFinder:
+    """A model whose network adds nothing, as after most runs of `adapt`, answers without torch."""
+    from whenwhere.models.folder import read_weights
+
+    weights = read_weights(model, card)
+    outputs = [array for name, array in weights.items() if name.startswith("correction.") and ".context." not in name]
+    if outputs and not any(array.any() for array in outputs):
+        finder = MomentFinder(encoder)
+        finder.calibrations = unpack_calibrations(weights)
+        return finder
+    from whenwhere.models.moment.model import MomentModel
+
+    return MomentFinder(encoder, MomentModel.load(model, card))
 
 
 def answer_rows(finder: Finder, samples: Sequence[Sample], top: int) -> list[Answer]:

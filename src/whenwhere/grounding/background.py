@@ -8,10 +8,14 @@ from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
 
 
+def background_sentences() -> list[str]:
+    return files(__package__).joinpath("background.txt").read_text("utf-8").splitlines()
+
+
 def background_vectors(encoder: Encoder) -> np.ndarray:
     """[K, D]."""
-    bank = files(__package__).joinpath("background.txt").read_text("utf-8")
+    bank = background_sentences()
     return Cache().remember(
         f"{encoder.identity}/background/{bank}",
-        lambda: np.stack([encoder.encode_text(sentence).vector for sentence in bank.splitlines()]),
+        lambda: np.stack([encoder.encode_text(sentence).vector for sentence in bank]),
     )

@@ -1,6 +1,7 @@
 """Ranked moments for a sentence, with or without a trained model."""
 
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.grounding.background import background_vectors
 from whenwhere.grounding.footage import footage_features
+from whenwhere.models.moment.calibration import Calibration
 from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.growth import grown_spans
 from whenwhere.models.moment.outline import Outline
@@ -37,6 +39,7 @@ class MomentFinder:
 
     def __init__(self, encoder: str, model: "MomentModel | None" = None) -> None:
         self.encoder, self.model = encoder, model
+        self.calibrations: list[Calibration] = model.calibrations if model else []
         self._features = lru_cache(maxsize=1)(self.features)
         self._outline = lru_cache(maxsize=1)(self.outline)
 
@@ -52,7 +55,7 @@ class MomentFinder:
         self, path: Path, duration: float | None, segment: Span | None = None, region: Region | None = None
     ) -> VideoFeatures:
         """The footage's features, checked against what will read them."""
-        width = self.model.settings.video_width if self.model else self.background.shape[1]
+        width = self.model.width_of(path) if self.model else self.background.shape[1]
         features = footage_features(path, duration, self.encoder, region)
         if features.vectors.shape[1] != width:
             raise InputError(
@@ -74,18 +77,20 @@ class MomentFinder:
 
     def question(self, query: str) -> Question:
         plain, reworded = (load_encoder(self.encoder).encode_text(lead + query).vector for lead in ("", "a video of "))
-        return Question(self.background, plain, reworded=reworded)
+        return replace(self.question_of(plain), reworded=reworded)
+
+    def question_of(self, sentence: np.ndarray) -> Question:
+        """From the sentence's vector alone, which is enough to rank spans."""
+        return reduce(Question.calibrated, self.calibrations, Question(self.background, sentence))
 
     def answer(self, sample: Sample, top: int) -> Answer:
         question = self.question(sample.query) if self.uses_prior else None  # Before any long decoding.
         features = self._features(sample.path, sample.duration, sample.segment, sample.region)
         if question:
-            spans, odds = self.ranked(
-                Prior(self._outline(features), question.vector), sample.query, question, top, OVERLAP
-            )
+            spans, odds = self.ranked(question.read(self._outline(features)), sample.query, question, top, OVERLAP)
             scores = probability(odds)
         else:
-            spans, scores = self._grown(features, sample.query, top)
+            spans, scores = self._grown(features, sample, top)
         # A moment ranked lower never scores higher.
         moments = [moment(sample.video, *both) for both in zip(spans, np.minimum.accumulate(scores), strict=True)]
         return Answer(sample.query, moments[0].score >= FOUND, tuple(moments))
@@ -108,14 +113,14 @@ class MomentFinder:
         """[T], the log-odds that each step is a match."""
         odds = question.log_odds(features.vectors)
         if self.model and query:
-            prior = Prior(self._outline(features), question.vector)
+            prior = question.read(self._outline(features))
             odds += self.model.read(prior, self.phrase(query)).presence(slice(0, len(odds)))
         return odds
 
-    def _grown(self, features: VideoFeatures, query: str, top: int) -> tuple[np.ndarray, np.ndarray]:
+    def _grown(self, features: VideoFeatures, sample: Sample, top: int) -> tuple[np.ndarray, np.ndarray]:
         assert self.model
-        clip, settings = self.model.whole_clip(features), self.model.settings
-        scores = self.model.step_scores(clip, self.phrase(query))
+        clip, settings = self.model.whole_clip(features, sample.path), self.model.settings
+        scores = self.model.step_scores(clip, self.phrase(sample.query))
         steps = grown_spans(scores, top, settings.growth_ratio, settings.growth_floor)
         return clip.edges[steps], np.array([scores[first:last].mean() for first, last in steps])
 

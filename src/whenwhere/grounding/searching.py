@@ -11,7 +11,6 @@ from whenwhere.core.progress import track
 from whenwhere.core.results import Moment, Region
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.grounding.moments import MomentFinder, moment
-from whenwhere.models.moment.prior import Prior
 from whenwhere.models.moment.question import Question, probability
 from whenwhere.store.library import Entry, Library
 from whenwhere.store.roots import Roots
@@ -67,8 +66,7 @@ def search_shelf(
             continue
         rises = np.count_nonzero(np.diff(steps > max(bar, min(0, np.median(steps))), prepend=False) & (steps > bar))
         for _, features in shelf.features([entry]):
-            outline = finder.outline(features)
-            prior = Prior(outline, question.vector, question.penalty(outline.vectors))
+            prior = question.read(finder.outline(features))
             spans, odds = finder.ranked(prior, query, question, min(top, int(rises) + 2), overlap=0)
             hits += [
                 (o, Hit(entry, moment(str(entry.path), s, probability(o)))) for s, o in zip(spans, odds, strict=True)

@@ -65,9 +65,10 @@ class TubeFinder:
 class PixelFinder:
     """Preset `paper`, which gives one tube for the whole video or the row's segment."""
 
-    def __init__(self, encoder: str, model: "TubeModel") -> None:
+    def __init__(self, encoder: str, model: "TubeModel", remember: bool = True) -> None:
+        """`remember` keeps the last clip's maps for its next sentence, which is wrong while the weights change."""
         self.encoder, self.model = encoder, model
-        self._seen = lru_cache(maxsize=1)(self._see)
+        self._seen = lru_cache(maxsize=int(remember))(self._see)
 
     def answer(self, sample: Sample, top: int) -> Answer:
         video = pictures_of(sample.path)

@@ -13,7 +13,8 @@ from safetensors.numpy import load_file, save
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import staged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds calibrations and a target projection to format 1, which opens as it is."""
 CARD = "model.json"
 
 

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -21,9 +22,11 @@ class Progress:
     epoch: int = 0
     """Epochs finished."""
     kept_epoch: int = 0
+    kept_strength: float = 1.0
     kept_score: float | None = None
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     """(epoch, value) for each logged figure."""
+    trials: list[dict[str, Any]] = field(default_factory=list)
 
 
 def save_checkpoint(

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.paths import hdf5_file
+from whenwhere.core.paths import VIDEO_SUFFIXES, hdf5_file
 from whenwhere.core.sample import Sample
 from whenwhere.datasets.labels import clean_labels, with_footage
 from whenwhere.datasets.media import list_media
 from whenwhere.datasets.rows import read_rows, read_sentences
+from whenwhere.grounding.background import background_sentences
 from whenwhere.grounding.footage import footage_duration
 from whenwhere.store.cache import Cache
 from whenwhere.store.library import Library, is_library
@@ -34,14 +35,20 @@ class Data:
     source: list[Sample]
     validation: list[Sample]
     target: Target
+    labelled: list[Sample] = field(default_factory=list)
+    """The few target rows that the user has labelled, and given apart from the target."""
 
     @property
     def paths(self) -> list[Path]:
-        return list(dict.fromkeys([*(row.path for row in self.source + self.validation), *self.target.videos]))
+        return list(dict.fromkeys([*(row.path for row in self.source + self.validation), *self.target_paths]))
+
+    @property
+    def target_paths(self) -> list[Path]:
+        return [*self.target.videos, *(row.path for row in self.labelled)]
 
     @property
     def sentences(self) -> list[str]:
-        return [row.query for row in self.source + self.validation] + self.target.sentences
+        return [row.query for row in self.source + self.validation + self.labelled] + self.target.sentences
 
     def summary(self) -> dict[str, Any]:
         """What a model records of its data: counts, and a hash of the footage, the sentences and the labels."""
@@ -58,7 +65,7 @@ class Data:
 
         target = self.target
         everything = [
-            *map(listed, (self.source, self.validation, target.rows)),
+            *map(listed, (self.source, self.validation, target.rows, self.labelled)),
             *map(footage, target.videos),
             target.sentences,
         ]
@@ -68,6 +75,7 @@ class Data:
             "target_videos": len(target.videos),
             "target_sentences": len(target.sentences),
             "target_paired": bool(target.rows),
+            "target_labels": len(self.labelled),
             "sha256": hashlib.sha256(json.dumps(everything).encode()).hexdigest(),
         }
 
@@ -98,14 +106,18 @@ def _borrowing(rows: list[Sample], library: Library | None) -> list[Sample]:
 def read_target(
     target: Path, sentences: Path | None, media: Path | None, unpaired: bool, library: Library | None
 ) -> Target:
-    """A file of rows, whose times and boxes are never read, or a folder or library and a file of sentences."""
+    """A file of rows, whose times and boxes are never read, or a folder or library and a file of sentences.
+
+    For footage alone, the bank of everyday sentences stands in.
+    """
     extra = read_sentences(sentences) if sentences else []
+    described = sorted(set(extra or background_sentences()))
     if is_library(target):
         library = Library(target)
-        return Target({library.array_file(e.digest): e.duration for e in library.entries()}, sorted(set(extra)))
-    if target.is_dir() or hdf5_file(target):
-        videos = _borrowing([Sample("", "", path) for path in list_media(target)], library)
-        return Target({video.path: video.duration for video in videos}, sorted(set(extra)))
+        return Target({library.array_file(e.digest): e.duration for e in library.entries()}, described)
+    if (single := target.is_file() and target.suffix.lower() in VIDEO_SUFFIXES) or target.is_dir() or hdf5_file(target):
+        videos = _borrowing([Sample("", "", path) for path in ([target] if single else list_media(target))], library)
+        return Target({video.path: video.duration for video in videos}, described)
     if extra and not unpaired:
         raise InputError(f"{target} already pairs videos with sentences. Leave out --sentences, or add --unpaired.")
     rows = _in_order(with_footage(_borrowing(read_rows(target, media, labelled=False), library), target))

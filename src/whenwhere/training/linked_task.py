@@ -9,10 +9,12 @@ from whenwhere.core.sample import Sample
 from whenwhere.core.spans import span_iou
 from whenwhere.grounding.tubes import TubeFinder
 from whenwhere.models.tube.linked import LinkedClip
-from whenwhere.training.tube_task import TubeTask, View, truth_at
+from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
 
 class LinkedTask(TubeTask):
+    finder: TubeFinder
+
     def __init__(self, finder: TubeFinder) -> None:
         assert finder.model
         super().__init__(finder.model)
@@ -31,4 +33,6 @@ class LinkedTask(TubeTask):
         if row.windows and span_iou(span, row.windows[0]) < 0.1:
             span = row.windows[0]
         window = self.finder.window(row, span)
-        return View(LinkedClip(window, self.finder.words(row.query)), *truth_at(row, window.times))
+        return View(
+            LinkedClip(window, self.finder.words(row.query)), *truth_at(row, window.times), Origin(row, window.times)
+        )

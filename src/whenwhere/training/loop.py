@@ -8,6 +8,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
@@ -48,6 +49,7 @@ class Loop:
             self.modules["average"] = copy.deepcopy(self.network).requires_grad_(False)
         self.optimiser = make_optimiser(self.network, self.techniques, self.settings)
         self.progress, self.kept = Progress(run_id), _copy(self.network)
+        self.start = self.kept if self.settings.strengths != [1] else {}
         if (saved := read_progress(folder)) and saved.run == run_id:
             log.info("Resuming after epoch %d.", saved.epoch)
             self.progress, self.kept = saved, restore_checkpoint(folder, self.modules, self.optimiser)
@@ -144,20 +146,47 @@ class Loop:
                 parameter.grad = self.accelerator.reduce(own)
 
     def _validate(self) -> dict[str, float]:
-        """Score the network that would be kept, on source rows, and keep it if it is the best or the last."""
-        progress, score = self.progress, None
-        with self._as_kept():
-            if self.run.validation:
-                with torch.no_grad():
-                    score = self.run.task.validate(self.run.validation)
-            if (
-                self.settings.keep == "last"
-                or score is None
-                or progress.kept_score is None
-                or score > progress.kept_score
-            ):
-                progress.kept_epoch, progress.kept_score, self.kept = progress.epoch, score, _copy(self.network)
-        return {} if score is None else {"validation": score}
+        """Score the network that would be kept, and keep it, or a step towards it, if that is the best or the last."""
+        progress, run, figures = self.progress, self.run, {}
+        with self._as_kept(), torch.no_grad():
+            if run.validation:
+                figures["validation"] = run.task.validate(run.validation)
+            if not run.judge and (self.settings.keep == "last" or not run.validation):
+                progress.kept_epoch, self.kept = progress.epoch, _copy(self.network)
+                return figures
+            for strength in self._candidates():
+                if run.judge:
+                    score = self._judged(strength)
+                else:
+                    score = figures["validation"] if strength == 1 else run.task.validate(run.validation)
+                if progress.kept_score is None or score > progress.kept_score:
+                    progress.kept_epoch, progress.kept_strength, progress.kept_score = progress.epoch, strength, score
+                    self.kept = _copy(self.network)
+        return figures
+
+    def _candidates(self) -> Iterator[float]:
+        """Put the network at each strength in turn."""
+        if not self.start or not self.progress.epoch:
+            yield 1
+            return
+        full = _copy(self.network)
+        for strength in self.settings.strengths:
+            self.network.load_state_dict(
+                {n: self.start[n].lerp(t, strength) if t.is_floating_point() else t for n, t in full.items()}
+            )
+            yield strength
+        self.network.load_state_dict(full)
+
+    def _judged(self, strength: float) -> float:
+        """The gain on the starting model, or zero if it is not sure."""
+        assert self.run.judge
+        if not self.progress.epoch:
+            return 0
+        trial = self.run.judge(
+            f"network of epoch {self.progress.epoch}" + f" at {strength:.0%} strength" * (strength < 1)
+        )
+        self.progress.trials.append(asdict(trial))
+        return trial.gain * trial.passed
 
     @contextmanager
     def _as_kept(self) -> Iterator[None]:

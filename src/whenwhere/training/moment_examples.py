@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import cycle, groupby, islice, pairwise
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import numpy as np
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
-from whenwhere.core.spans import Span
+from whenwhere.core.spans import Span, span_iou
 from whenwhere.grounding.moments import MomentFinder
 from whenwhere.models.moment.inputs import WINDOW_STEPS, Clip, Phrase, windows
+from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
 
 _LONGEST_CROP = 4 * WINDOW_STEPS
@@ -27,6 +29,18 @@ class MomentExample:
     absent: bool = False
     """The windows are known not to show the sentence."""
 
+    def outline(self, finder: MomentFinder) -> Outline:
+        return _outline(self.clip, finder)
+
+    def ious(self, spans: np.ndarray) -> np.ndarray:
+        """[N], how well each of [N, 2] spans fits a true window."""
+        return span_iou(spans[:, None], self.windows).max(axis=1)
+
+
+@lru_cache(maxsize=4)
+def _outline(clip: Clip, finder: MomentFinder) -> Outline:
+    return finder.outline(VideoFeatures(clip.vectors, clip.edges, finder.encoder))
+
 
 def paired_examples(finder: MomentFinder, samples: Sequence[Sample]) -> list[MomentExample]:
     """One example a row. A long video is cropped around the row's moment or, with no label, the prior's."""
@@ -36,7 +50,7 @@ def paired_examples(finder: MomentFinder, samples: Sequence[Sample]) -> list[Mom
         rows, lambda sample: (sample.path, sample.duration, None if sample.absent else sample.segment)
     ):
         features = finder.features(*footage)
-        whole = _clips(finder, features)
+        whole = _clips(finder, features, footage[0])
         outline = finder.outline(features) if len(whole) > 1 else None
         for sample in group:
             phrase, clip = finder.phrase(sample.query), whole[0]
@@ -53,16 +67,16 @@ def unpaired_examples(
 ) -> list[MomentExample]:
     """Every window of every video and every sentence, joined in an order that means nothing."""
     listed = track(videos, "Preparing footage", len(videos))
-    clips = [(path, clip) for path in listed for clip in _clips(finder, finder.features(path, videos[path]))]
+    clips = [(path, clip) for path in listed for clip in _clips(finder, finder.features(path, videos[path]), path)]
     phrases = [finder.phrase(sentence) for sentence in track(sentences, "Reading sentences", len(sentences))]
     joined: Iterator[tuple[tuple[Path, Clip], Phrase]] = zip(cycle(clips), cycle(phrases))
     return [MomentExample(*video, phrase) for video, phrase in islice(joined, max(len(clips), len(phrases)))]
 
 
-def _clips(finder: MomentFinder, features: VideoFeatures) -> list[Clip]:
+def _clips(finder: MomentFinder, features: VideoFeatures, path: Path) -> list[Clip]:
     if not finder.uses_prior:
         assert finder.model
-        return [finder.model.whole_clip(features)]
+        return [finder.model.whole_clip(features, path)]
     outline = finder.outline(features)
     return [Clip.seen_by_prior(outline, first, last) for first, last in pairwise(windows(len(outline)))]
 

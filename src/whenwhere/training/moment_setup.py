@@ -24,6 +24,8 @@ def moment_task(
 ) -> MomentTask:
     """A task around the model saved in `start`, or around a new one that fits the data."""
     settings = checked(MomentSettings, network, "network")
+    if settings.per_domain and not (data.target.videos or start):
+        raise InputError("network.per_domain is for `adapt`, which has two domains. Leave it out.")
     if glove and settings.prior:
         raise InputError("--glove is for --preset paper. The default preset reads words with its encoder.")
     words = read_glove(glove, data.sentences) if glove else None
@@ -37,12 +39,14 @@ def moment_task(
         if settings.prior:
             video_width = word_width = len(load_encoder(encoder).encode_text(data.sentences[0]).vector)
         elif words:
-            durations = {row.path: row.duration for row in data.source} | data.target.videos
-            video_width = footage_features(*next(iter(durations.items())), encoder).vectors.shape[1]
+            footage = [*((row.path, row.duration) for row in data.source[:1]), *list(data.target.videos.items())[:1]]
+            widths = [footage_features(path, duration, encoder).vectors.shape[1] for path, duration in footage]
+            video_width, settings = widths[0], settings.model_copy(update={"target_width": widths[-1]})
             word_width = words.table.shape[1]
         else:
             raise InputError("Preset paper needs word vectors. Give a GloVe text file with --glove.")
         model = MomentModel(settings.model_copy(update={"video_width": video_width, "word_width": word_width}), words)
+    model.source_paths = {row.path for row in data.source + data.validation} - data.target.videos.keys()
     if model.glove and (unknown := model.glove.unknown(data.sentences)):
         log.warning("%d words are not in GloVe, and read as its mean: %s …", len(unknown), ", ".join(unknown[:10]))
     return MomentTask(MomentFinder(encoder, model))

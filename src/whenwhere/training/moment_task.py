@@ -1,8 +1,7 @@
 """Moments, as the training loop sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,26 +9,24 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from whenwhere.core.features import VideoFeatures
 from whenwhere.core.sample import Sample
-from whenwhere.core.spans import coverage, span_iou
+from whenwhere.core.spans import coverage
 from whenwhere.encoders.glove import split_words
 from whenwhere.grounding.moments import MomentFinder
 from whenwhere.models.layers import stack
-from whenwhere.models.moment.decoding import SHORTLIST, best_indices
+from whenwhere.models.moment.calibration import Calibration
+from whenwhere.models.moment.decoding import SHORTLIST, best_indices, consensus
 from whenwhere.models.moment.encoders import Sequences
 from whenwhere.models.moment.growth import grow
 from whenwhere.models.moment.inputs import Shortlist
 from whenwhere.models.moment.interaction import StepScores
 from whenwhere.models.moment.losses import contrastive_loss, frame_loss
 from whenwhere.models.moment.network import MomentNetwork
-from whenwhere.models.moment.outline import Outline
-from whenwhere.models.moment.prior import Prior
 from whenwhere.models.moment.settings import MomentSettings
-from whenwhere.training.moment_examples import MomentExample, paired_examples, unpaired_examples
-from whenwhere.training.protocol import Task
+from whenwhere.training.moment_examples import MomentExample, paired_examples
+from whenwhere.training.protocol import Task, footage_group
 
-_TRUE_SPANS = 32
+_TRUE_SPANS, _BATCH = 32, 64
 _SHARPNESS = 15.0
 """How fast the share of the truth given to a span falls with its IoU."""
 
@@ -50,6 +47,7 @@ class Reading(NamedTuple):
 class MomentTask(Task):
     network: MomentNetwork
     settings: MomentSettings
+    finder: MomentFinder
 
     def __init__(self, finder: MomentFinder) -> None:
         assert finder.model
@@ -62,8 +60,12 @@ class MomentTask(Task):
         self._knows_absence |= any(row.absent for row in rows)
         return paired_examples(self.finder, rows)
 
-    def unpaired(self, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[MomentExample]:
-        return unpaired_examples(self.finder, videos, sentences)
+    def group(self, example: MomentExample) -> str:
+        return footage_group(example.video, example.clip.edges[0])
+
+    def embed(self, example: MomentExample) -> tuple[np.ndarray, np.ndarray]:
+        video, sentence = (part.mean()[0].cpu().numpy() for part in self.forward([example]))
+        return video, sentence
 
     def weights(self) -> dict[str, np.ndarray]:
         return self.model.weights()
@@ -111,19 +113,44 @@ class MomentTask(Task):
         per_step = correction.per_step(scores.fused, relevance, output.videos.mask)
         return correction.per_span(per_step, output.sentences.mean(), [reading.shortlist for reading in readings])
 
+    @torch.no_grad()
+    def corrected(self, examples: Sequence[MomentExample]) -> Iterator[tuple[Reading, np.ndarray]]:
+        """The prior's reading and the `corrections` of any number of examples, one by one."""
+        for start in range(0, len(examples), _BATCH):
+            readings = list(map(self.reading, batch := examples[start : start + _BATCH]))
+            added = np.zeros((len(batch), SHORTLIST + _TRUE_SPANS), np.float32)
+            if any(parameter.any() for parameter in self.network.correction.span_outputs()):
+                output = self.forward(batch)
+                added = self.corrections(batch, self.network.interaction(*output), output).cpu().numpy()
+            yield from ((reading, row[: len(reading.spans)]) for reading, row in zip(readings, added, strict=True))
+
+    def calibrate(self, calibrations: Sequence[Calibration]) -> None:
+        """Give the model these calibrations, in place of its own."""
+        self.model.calibrations[:] = calibrations
+        self.reading.cache_clear()
+
     def validate(self, examples: Sequence[MomentExample]) -> float:
         """With the prior, the log-likelihood of the true spans, which is steadier than a recall. Otherwise mIoU."""
-        total, settings, examples = 0.0, self.settings, [example for example in examples if not example.absent]
+        total, examples = 0.0, [example for example in examples if not example.absent]
         if self.finder.uses_prior:
-            for start in range(0, len(examples), 64):
-                output = self.forward(batch := examples[start : start + 64])
+            for start in range(0, len(examples), _BATCH):
+                output = self.forward(batch := examples[start : start + _BATCH])
                 total -= len(batch) * self._span_loss(batch, self.network.interaction(*output), output).item()
+        else:
+            total = self.quality(examples).sum()
+        return float(total / max(1, len(examples)))
+
+    def quality(self, examples: Sequence[MomentExample]) -> np.ndarray:
+        spans, settings = [], self.settings
+        if self.finder.uses_prior:
+            for reading, added in self.corrected(examples):
+                spans.append(reading.spans[consensus(reading.spans, reading.shortlist.logits + added)])
         else:
             for example in examples:
                 scores = self.model.step_scores(example.clip, example.phrase)
                 steps = grow(scores, int(scores.argmax()), settings.growth_ratio, settings.growth_floor)
-                total += span_iou(example.clip.edges[list(steps)], example.windows).max()
-        return float(total / max(1, len(examples)))
+                spans.append(example.clip.edges[list(steps)])
+        return np.array([e.ious(span[None])[0] * (not e.absent) for e, span in zip(examples, spans, strict=True)])
 
     def _presence_loss(self, examples: Sequence[MomentExample], scores: StepScores) -> Tensor:
         """Ours: the corrected score should call true moments matches, and known absences not."""
@@ -143,16 +170,15 @@ class MomentTask(Task):
         logits = stack([r.shortlist.logits for r in readings], device, -1e4) + self.corrections(
             examples, scores, output
         )
-        ious = stack([_ious(r.spans, e) for r, e in zip(readings, examples, strict=True)], device, -1e4)
+        ious = stack([e.ious(r.spans) for r, e in zip(readings, examples, strict=True)], device, -1e4)
         return cross_entropy(logits, (_SHARPNESS * ious).softmax(1))
 
     def _reading(self, example: MomentExample) -> Reading:
-        clip = example.clip
-        outline = Outline(VideoFeatures(clip.vectors, clip.edges, self.finder.encoder), self.finder.background)
-        prior = Prior(outline, example.phrase.vector)
+        outline = example.outline(self.finder)
+        prior = self.finder.question_of(example.phrase.vector).read(outline)
         chosen = best_indices(prior.logits, SHORTLIST)
         if example.windows:
-            chosen = np.union1d(chosen, best_indices(_ious(outline.seconds(), example), _TRUE_SPANS))
+            chosen = np.union1d(chosen, best_indices(example.ious(outline.seconds()), _TRUE_SPANS))
         return Reading(prior.relevance, Shortlist.of(prior, chosen), outline.seconds(chosen))
 
 
@@ -160,7 +186,3 @@ def _like(steps: Tensor, arrays: list[np.ndarray]) -> Tensor:
     """A value for each step of each example, padded to the shape of the [B, T] `steps`."""
     stacked = stack(arrays, steps.device)
     return torch.nn.functional.pad(stacked, (0, steps.shape[1] - stacked.shape[1]))
-
-
-def _ious(spans: np.ndarray, example: MomentExample) -> np.ndarray:
-    return span_iou(spans[:, None], example.windows).max(axis=1)

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from whenwhere.core.sample import Sample
-from whenwhere.grounding.tubes import pictures_of
-from whenwhere.models.tube.model import as_pixels
+from whenwhere.grounding.tubes import PixelFinder, pictures_of
+from whenwhere.models.tube.model import TubeModel, as_pixels
 from whenwhere.models.tube.pixels import PixelClip
 from whenwhere.models.tube.sampling import even_frames, fitted
 from whenwhere.training import augmentation
-from whenwhere.training.tube_task import TubeTask, View, truth_at
+from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
 
 class PixelTask(TubeTask):
+    def __init__(self, encoder: str, model: TubeModel) -> None:
+        super().__init__(model)
+        self.finder = PixelFinder(encoder, model, remember=False)
+
     def examples(self, rows: Sequence[Sample]) -> list[Sample]:
         return list(rows)
 
@@ -28,13 +32,14 @@ class PixelTask(TubeTask):
             times, boxes, inside = times[kept], boxes[kept], inside[kept]
         size = fitted(video.size, settings.short_side, settings.short_side)
         pixels = as_pixels([frame.pixels for frame in video.frames(times, size)])
+        mirrored = random is not None and random.random() < 0.5
         if random:
-            if random.random() < 0.5:
+            if mirrored:
                 pixels, boxes, sentence = augmentation.flip(pixels, boxes, sentence)
             if inside.any() and random.random() < 0.5:
                 pixels, boxes = augmentation.crop_space(pixels, boxes, inside, random)
             pixels = augmentation.rescale(pixels, settings.short_side, random)
-        return View(PixelClip(pixels, sentence), boxes, inside)
+        return View(PixelClip(pixels, sentence), boxes, inside, Origin(example, times, mirrored))
 
     def harder(self, clip: PixelClip, random: np.random.Generator) -> PixelClip:
         return clip._replace(pixels=augmentation.strengthen(clip.pixels, random))

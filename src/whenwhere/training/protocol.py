@@ -1,7 +1,7 @@
 """What the loop asks of a task, and what it offers a technique."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Settings
+from whenwhere.grounding.answers import Finder
 from whenwhere.training.settings import TrainingSettings
 
 
@@ -21,14 +22,12 @@ class Task(ABC):
     network: nn.Module
     settings: Settings
     """The network's."""
+    finder: Finder
+    """Answers rows with the network as it is now."""
 
     @abstractmethod
     def examples(self, rows: Sequence[Sample]) -> list[Any]:
         """What `forward` takes, for rows with or without labels."""
-
-    @abstractmethod
-    def unpaired(self, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[Any]:
-        """The same for videos (with their durations) and sentences that nobody has paired."""
 
     @abstractmethod
     def weights(self) -> dict[str, np.ndarray]:
@@ -46,6 +45,38 @@ class Task(ABC):
     def validate(self, examples: Sequence[Any]) -> float:
         """A score on labelled examples. Higher is better."""
 
+    @abstractmethod
+    def quality(self, examples: Sequence[Any]) -> np.ndarray:
+        """The overlap of each labelled example's answer with its label."""
+
+    @abstractmethod
+    def embed(self, example: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The network's mean states for the video and for the sentence."""
+
+    @abstractmethod
+    def group(self, example: Any) -> str:
+        """A name shared by the examples that are too alike to lie on both sides of a split."""
+
+
+def footage_group(path: Path, seconds: float) -> str:
+    """A video, or ten minutes of a long one."""
+    return f"{path.name}/{int(seconds // 600)}"
+
+
+@dataclass
+class Trial:
+    """A candidate beside the starting model, on held-out rows."""
+
+    name: str
+    gain: float
+    error: float
+    """The gain's standard error."""
+    rows: int
+    labelled: bool
+    """The gain is in overlap with labels, and not in a label-free score."""
+    passed: bool
+    kept: bool = False
+
 
 @dataclass
 class Run:
@@ -58,6 +89,13 @@ class Run:
     target: Sequence[Any] = ()
     paired: bool = True
     techniques: dict[str, "Technique"] = field(default_factory=dict)
+    pairs: Sequence[Any] = ()
+    """The whole target, held-out part included, if it is paired. Otherwise the pairs that the prior mined."""
+    labelled: Sequence[Any] = ()
+    """Target examples from `--labels`."""
+    judge: Callable[[str], Trial] | None = None
+    """Tries the network as it is now, under a name."""
+    trials: list[Trial] = field(default_factory=list)
 
     @property
     def epoch_steps(self) -> int:
@@ -121,7 +159,9 @@ class Technique(nn.Module):
     """What recipes call it."""
     tasks: ClassVar[tuple[str, ...]] = ("moment", "tube")
     needs: ClassVar[tuple[str, ...]] = ()
-    """Other techniques that must run with it, and `source` if it needs labelled rows."""
+    """Other techniques that must run with it, and `source` or `labels` if it needs those rows."""
+    trains: ClassVar[bool] = True
+    """False if it adds no loss and refines no label, so that it alone needs no training."""
     Options: ClassVar[type[Settings]] = Settings
 
     def __init__(self, options: Any, run: Run) -> None:
@@ -140,6 +180,9 @@ class Technique(nn.Module):
 
     def end_step(self, run: Run) -> None:
         """Called without gradients, after the optimiser."""
+
+    def end_run(self, run: Run) -> None:
+        """Called without gradients, once the network has been chosen."""
 
     def kept(self) -> nn.Module | None:
         """A network to keep in place of the trained one, such as a teacher."""

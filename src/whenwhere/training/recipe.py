@@ -43,12 +43,18 @@ def preset_recipe(task: str, preset: str) -> Recipe:
 
 
 def read_recipe(recipe: Path | dict[str, Any]) -> Recipe:
-    if isinstance(recipe, dict):
-        return checked(Recipe, recipe, "recipe")
+    return (
+        checked(Recipe, recipe, "recipe")
+        if isinstance(recipe, dict)
+        else checked(Recipe, read_toml(recipe), str(recipe))
+    )
+
+
+def read_toml(file: Path) -> dict[str, Any]:
     try:
-        return checked(Recipe, tomllib.loads(read_text(recipe)), str(recipe))
+        return tomllib.loads(read_text(file))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{recipe} is not valid TOML: {error}. Correct it.") from None
+        raise InputError(f"{file} is not valid TOML: {error}. Correct it.") from None
 
 
 def checked(kind: type[Checked], fields: dict[str, Any], section: str) -> Checked:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from whenwhere.core.settings import Fraction, Settings
 
@@ -35,3 +35,8 @@ class TrainingSettings(Settings):
     patience: NonNegativeInt = 0
     """Stop after this many epochs without a better source validation score. 0: never."""
     keep: Literal["best", "last"] = "best"
+    """By source validation, when the fallback is off."""
+    strengths: list[Fraction] = Field([1.0], min_length=1)
+    """How far from the starting weights to each epoch's the candidates for the best model lie."""
+    fallback: bool = False
+    """Choose the model by held-out target footage, and keep the starting one unless there is evidence of a gain."""

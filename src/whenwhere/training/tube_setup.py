@@ -22,7 +22,7 @@ def tube_task(
 ) -> TubeTask:
     """A task around the model saved in `start`, or around a new one, which may import a published `checkpoint`."""
     settings = checked(TubeSettings, network, "network")
-    if bare := [row for row in data.source + data.validation if not row.boxes]:
+    if bare := [row for row in data.source + data.validation + data.labelled if not row.boxes]:
         raise InputError(f"{len(bare)} rows have no boxes, such as {bare[0].place} ({bare[0].video}). Add them.")
     if checkpoint and (settings.prior or start):
         raise InputError("--checkpoint starts a new model of --preset paper. Add that, and leave out --model.")
@@ -43,4 +43,4 @@ def tube_task(
         if checkpoint:
             import_checkpoint(checkpoint, pixels)
         model = TubeModel(pixels)
-    return PixelTask(model)
+    return PixelTask(encoder, model)

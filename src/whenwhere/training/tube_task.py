@@ -1,23 +1,30 @@
 """Tubes, as the training loop sees them. The two presets differ only in how a row becomes a clip."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from whenwhere.core.boxes import boxes_at, centred
-from whenwhere.core.errors import InputError
+from whenwhere.core.boxes import box_iou, boxes_at, centred, corners
 from whenwhere.core.sample import Sample
 from whenwhere.models.layers import stack
 from whenwhere.models.tube.losses import TubeLabels, tube_losses
 from whenwhere.models.tube.model import TubeModel
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import TubeOutput
-from whenwhere.training.protocol import Task
+from whenwhere.training.protocol import Task, footage_group
 from whenwhere.video.reader import open_video
+
+
+class Origin(NamedTuple):
+    """Where a view's frames are from."""
+
+    row: Sample
+    times: np.ndarray
+    mirrored: bool = False
 
 
 class View(NamedTuple):
@@ -27,6 +34,7 @@ class View(NamedTuple):
     boxes: np.ndarray
     """[T, 4], fractional corners."""
     inside: np.ndarray
+    origin: Origin
 
 
 class Seen(NamedTuple):
@@ -50,8 +58,13 @@ class TubeTask(Task):
         """The strong augmentation, for a network that does not apply its own when training."""
         return clip
 
-    def unpaired(self, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[Any]:
-        raise InputError("Adapting tubes needs to know which sentence goes with which video. Give rows as --target.")
+    def group(self, example: View | Sample) -> str:
+        row = example if isinstance(example, Sample) else example.origin.row
+        return footage_group(row.path, row.segment[0] if row.segment else 0)
+
+    def embed(self, example: Any) -> tuple[np.ndarray, np.ndarray]:
+        output = self.forward([example], None).output
+        return output.memory.video[0].cpu().numpy(), output.tokens.words[0].mean(0).cpu().numpy()
 
     def weights(self) -> dict[str, np.ndarray]:
         return self.model.weights()
@@ -76,6 +89,23 @@ class TubeTask(Task):
         """Minus the loss, which is steadier than vIoU on a few clips."""
         losses = [self.supervised([example], self.forward([example], None)) for example in examples]
         return -float(np.mean([sum(loss.item() for loss in terms.values()) for terms in losses]))
+
+    @torch.no_grad()
+    def tubes(self, examples: Sequence[Any]) -> Iterator[tuple[View, np.ndarray, np.ndarray]]:
+        """Each example's view, the [T, 4] corners that the network gives, and the [T] frames of its span."""
+        for example in examples:
+            [view], output = self.forward([example], None)
+            inside = np.zeros(len(view.inside), bool)
+            inside[slice(*output.spans()[0])] = True
+            yield view, corners(output.boxes[-1, 0].cpu().numpy()), inside
+
+    def quality(self, examples: Sequence[Any]) -> np.ndarray:
+        return np.array(
+            [
+                box_iou(boxes, view.boxes)[inside & view.inside].sum() / (inside | view.inside).sum()
+                for view, boxes, inside in self.tubes(examples)
+            ]
+        )
 
 
 def truth_at(row: Sample, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -22,6 +22,10 @@ class Correction(nn.Module):
         self.presence = zeroed(nn.Linear(width, 1))
         """Adds to the log-odds of a match. It is trained only when some labels say that an event is absent."""
 
+    def span_outputs(self) -> list[nn.Parameter]:
+        """The parameters in which the correction of spans is linear."""
+        return [*self.steps.parameters(), *self.lengths.parameters(), *self.reweigh.parameters()]
+
     def per_step(self, fused: Tensor, relevance: Tensor, mask: Tensor) -> Tensor:
         """[B, T, 3]: what starting at, ending at and lying on each step adds."""
         inputs = torch.cat([fused, relevance[..., None]], -1) * mask[..., None]

@@ -57,6 +57,8 @@ class VideoEncoder(nn.Module):
         self.attention = nn.TransformerEncoderLayer(
             settings.width, settings.heads, 2 * settings.width, settings.dropout, batch_first=True
         )
+        if settings.per_domain:
+            self.project_target = nn.Linear(settings.target_width, settings.width)
         self.attention.self_attn.dropout = 0  # Dropping attention weights would rule out the fused kernel.
 
     def forward(self, clips: Sequence[Clip]) -> Sequences:
@@ -66,7 +68,8 @@ class VideoEncoder(nn.Module):
         angles = fraction[..., None] * torch.pi * torch.arange(1, _HARMONICS + 1, device=device)
         position = torch.cat([angles.sin(), angles.cos()], -1) * self.settings.positions
         cues = torch.cat([stack([c.cues for c in clips], device), position], -1)
-        projected = self.project(self.drop(vectors * vectors.shape[-1] ** 0.5))
+        project = self.project_target if clips[0].of_target else self.project
+        projected = project(self.drop(vectors * vectors.shape[-1] ** 0.5))
         states = self.attention(projected + self.cues(cues), src_key_padding_mask=~mask)
         frozen = vectors / stack([c.spread for c in clips], device, 1)[..., None]
         return Sequences(states, mask, frozen if self.settings.prior else frozen[..., :0])

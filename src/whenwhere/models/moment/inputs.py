@@ -23,6 +23,8 @@ class Clip:
     """[T, CUES], how much the picture changes on either side of each step."""
     spread: np.ndarray
     """[T], as in `Outline`."""
+    of_target: bool = False
+    """With per-domain projections: it takes the target's."""
 
     @classmethod
     def seen_by_prior(cls, outline: Outline, first: int = 0, last: int | None = None) -> "Clip":
@@ -33,9 +35,10 @@ class Clip:
         return cls(outline.vectors[steps].astype(np.float16), edges, cues, outline.spread[steps])
 
     @classmethod
-    def plain(cls, vectors: np.ndarray, edges: np.ndarray) -> "Clip":
+    def plain(cls, vectors: np.ndarray, edges: np.ndarray, of_target: bool = False) -> "Clip":
         steps = len(vectors)
-        return cls(vectors.astype(np.float16), edges, np.zeros((steps, CUES), np.float32), np.ones(steps, np.float32))
+        cues, spread = np.zeros((steps, CUES), np.float32), np.ones(steps, np.float32)
+        return cls(vectors.astype(np.float16), edges, cues, spread, of_target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,6 @@ class Shortlist:
 TERMS = len(WEIGHTS)
 
 
-def windows(steps: int) -> np.ndarray:
+def windows(steps: int, longest: int = WINDOW_STEPS) -> np.ndarray:
     """The edges of even windows that tile a video."""
-    return np.linspace(0, steps, -(steps // -WINDOW_STEPS) + 1).round().astype(int)
+    return np.linspace(0, steps, -(steps // -longest) + 1).round().astype(int)

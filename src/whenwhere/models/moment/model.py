@@ -11,6 +11,7 @@ from whenwhere.core.features import TextFeatures, VideoFeatures, unit
 from whenwhere.encoders.glove import WordVectors
 from whenwhere.encoders.hardware import device_name
 from whenwhere.models.folder import Card, misfit, pack_text, read_weights, unpack_text
+from whenwhere.models.moment.calibration import Calibration, pack_calibrations, unpack_calibrations
 from whenwhere.models.moment.inputs import Clip, Phrase, Shortlist, windows
 from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.prior import Prior
@@ -23,15 +24,20 @@ class MomentModel:
     def __init__(self, settings: MomentSettings, glove: WordVectors | None = None) -> None:
         self.settings, self.glove = settings, glove
         self.network = MomentNetwork(settings).eval().to(device_name())
+        self.calibrations: list[Calibration] = []
+        self.source_paths: set[Path] = set()
+        """With per-domain projections: the footage, known only in training, that takes the source's."""
         self._warned = False
 
     @classmethod
     def load(cls, folder: Path, card: Card, settings: MomentSettings | None = None) -> "MomentModel":
         weights, glove = read_weights(folder, card), None
         try:
+            calibrations = unpack_calibrations(weights)
             if "glove.table" in weights:
                 glove = WordVectors(unpack_text(weights.pop("glove.words")).split(" "), weights.pop("glove.table"))
             model = cls(settings or MomentSettings(**card.network), glove)
+            model.calibrations = calibrations
             model.network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         except (ValidationError, RuntimeError, KeyError) as error:
             raise misfit(folder) from error
@@ -41,7 +47,14 @@ class MomentModel:
         weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
         if self.glove:
             weights |= {"glove.words": pack_text(" ".join(self.glove.words)), "glove.table": self.glove.table}
-        return weights
+        return weights | pack_calibrations(self.calibrations)
+
+    def of_target(self, path: Path) -> bool:
+        return self.settings.per_domain and path not in self.source_paths
+
+    def width_of(self, path: Path) -> int:
+        """How wide this footage's features must be."""
+        return self.settings.target_width if self.of_target(path) else self.settings.video_width
 
     def phrase(self, text: str, features: TextFeatures, typical: np.ndarray) -> Phrase:
         """A sentence for a model with the prior. The prior itself reads all of it, however long."""
@@ -60,10 +73,10 @@ class MomentModel:
             )
         return Phrase(text, words[:limit], np.zeros(0, np.float32), np.zeros(0, np.float32))
 
-    def whole_clip(self, features: VideoFeatures) -> Clip:
+    def whole_clip(self, features: VideoFeatures, path: Path) -> Clip:
         """A video for a model without the prior: all of it, in a fixed number of steps."""
         even = features.resampled(np.linspace(features.edges[0], features.duration, self.settings.steps + 1))
-        return Clip.plain(unit(even.vectors), even.edges)
+        return Clip.plain(unit(even.vectors), even.edges, self.of_target(path))
 
     @torch.inference_mode()
     def step_scores(self, clip: Clip, phrase: Phrase) -> np.ndarray:

@@ -4,6 +4,8 @@ This is ours, not the paper's. A span's logit is a weighted sum of the terms bel
 fits the weights, one set for all footage and all encoders.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from whenwhere.models.moment.outline import Outline
@@ -22,6 +24,7 @@ WEIGHTS = {
     "odd_length": -1.22,
 }
 _USUAL_SECONDS = 8.0
+_FIRST_SHAPE_TERM = list(WEIGHTS).index("cuts")
 
 
 def relevance(outline: Outline, sentence: np.ndarray) -> np.ndarray:
@@ -42,6 +45,7 @@ def _unusual(change: np.ndarray) -> np.ndarray:
     return np.pad(np.log((change[1:-1] + 0.02) / (np.median(change) + 0.02)), 1)
 
 
+@lru_cache(maxsize=1)
 def shape_terms(outline: Outline) -> dict[str, np.ndarray]:
     """The terms, [N] each, that do not depend on the sentence."""
     first, last = outline.first, outline.last
@@ -83,6 +87,11 @@ def evidence_terms(outline: Outline, scores: np.ndarray) -> dict[str, np.ndarray
         "peak": np.log((peaks[last] - peaks[first]) / peaks[-1] + 1e-6),
         "flanks": (before + after) / 2,
     }
+
+
+def shape_logits(terms: np.ndarray) -> np.ndarray:
+    """[N], the logits of candidates with [N, K] terms, were there no sentence."""
+    return terms[:, _FIRST_SHAPE_TERM:] @ np.array(list(WEIGHTS.values())[_FIRST_SHAPE_TERM:], np.float32)
 
 
 class Prior:

@@ -1,10 +1,14 @@
 """What is asked, and a score for it that compares across videos. This is ours, not the paper's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from whenwhere.core.features import unit
+from whenwhere.models.moment.calibration import PLACES, Calibration, stretched
+from whenwhere.models.moment.inputs import WINDOW_STEPS
+from whenwhere.models.moment.outline import Outline
+from whenwhere.models.moment.prior import Prior
 
 _EVEN_LEAD, _SLOPE = 0.7, 1.3
 _EVEN_LIKENESS, _LIKENESS_SLOPE = 0.78, 20.0
@@ -25,12 +29,25 @@ class Question:
     excluded: np.ndarray | None = None
     reworded: np.ndarray | None = None
     """The sentence put another way, which steadies the score."""
+    shift: np.ndarray | float = 0
+    place: np.ndarray | None = None
+    """What calibrations add to the sentence's vector, and to the relevance along a short video."""
+
+    def calibrated(self, calibration: Calibration) -> "Question":
+        assert self.sentence is not None
+        shift, place = np.split(calibration.read(self.sentence), [-PLACES])
+        return replace(self, shift=self.shift + shift, place=place + (0 if self.place is None else self.place))
 
     @property
     def vector(self) -> np.ndarray:
         """The one vector by which the prior finds spans."""
         vector = self.background.mean(axis=0) / 2 if self.sentence is None else self.sentence
-        return vector + (0 if self.picture is None else _PICTURE_SCALE * self.picture)
+        return vector + self.shift + (0 if self.picture is None else _PICTURE_SCALE * self.picture)
+
+    def read(self, outline: Outline) -> Prior:
+        """The prior on a video. A place in a long recording means nothing, so only short ones get the learned one."""
+        place = 0 if self.place is None or len(outline) >= WINDOW_STEPS else stretched(self.place, len(outline))
+        return Prior(outline, self.vector, self.penalty(outline.vectors) - place)
 
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
         """[...], that the answer is in steps whose features are [..., D]. Nothing else in the video enters.
@@ -43,7 +60,7 @@ class Question:
         if self.sentence is not None:
             bar = (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2
             wording = self.sentence if self.reworded is None else unit(self.sentence + self.reworded)
-            odds.append(_SLOPE * ((vectors @ wording - bar) / spread - _EVEN_LEAD))
+            odds.append(_SLOPE * ((vectors @ (wording + self.shift) - bar) / spread - _EVEN_LEAD))
         if self.picture is not None:
             odds.append(_LIKENESS_SLOPE * (vectors @ self.picture - _EVEN_LIKENESS))
         return np.mean(odds, axis=0) - self.penalty(vectors)

@@ -31,12 +31,17 @@ class MomentSettings(Settings):
     growth_floor: Fraction = 0.5
     weighted_growth: bool = False
     """Grow on a·p in place of p."""
+    per_domain: bool = False
+    """Without the prior: give the target's features, which may be of another extractor, a projection of their own."""
     video_width: PositiveInt = 512
+    target_width: PositiveInt = 512
     word_width: PositiveInt = 512
-    """These two are set from the data."""
+    """These three are set from the data."""
 
     @model_validator(mode="after")
     def _divisible(self) -> Self:
         if self.width % self.heads or self.width % 2:
             raise ValueError("width must be even, and a multiple of heads")
+        if self.per_domain and self.prior:
+            raise ValueError("per_domain is for preset paper")
         return self

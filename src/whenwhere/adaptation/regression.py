@@ -1,0 +1,96 @@
+"""Fitting a `Calibration` in closed form, with or without labels. This is ours.
+
+Three things are regressed on the sentence. Each averages many weak readings of the same kind of event:
+the look of its whole video, the look of its moment against the rest of that video, and the moment's place.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from whenwhere.core.features import unit
+from whenwhere.core.spans import coverage
+from whenwhere.grounding.moments import MomentFinder
+from whenwhere.models.moment.calibration import PLACES, Calibration, likeness, stretched
+from whenwhere.models.moment.inputs import WINDOW_STEPS
+from whenwhere.models.moment.prior import Prior, shape_logits
+from whenwhere.training.moment_examples import MomentExample
+
+_ANCHORS, _RIDGE = 1024, 10.0
+
+
+class Mix(NamedTuple):
+    """How much of each part to add. The looks are relative to how much the sentence's own relevance varies."""
+
+    video: float
+    moment: float
+    place: float
+
+
+class Regression:
+    """The sums over examples that a fit needs, so that folds of them are quick to fit."""
+
+    def __init__(self, finder: MomentFinder, examples: Sequence[MomentExample], folds: np.ndarray) -> None:
+        self.folds, self.labelled = folds, bool(examples[0].windows)
+        self.sentences = np.stack([example.phrase.vector for example in examples])
+        self.typical, width = finder.background.mean(axis=0), self.sentences.shape[1]
+        repeats = Counter((example.clip, example.windows) for example in examples)
+        self.weights = np.array([(3 - self.labelled) / repeats[e.clip, e.windows] for e in examples])
+        self.scatter = np.zeros((folds.max() + 1, width, width))
+        """For each fold, how frames vary within a video."""
+        looks, seen = [], set()
+        for example, fold in zip(examples, folds, strict=True):
+            prior = finder.question_of(example.phrase.vector).read(example.outline(finder))
+            mean = prior.outline.vectors.mean(axis=0)
+            centred = prior.outline.vectors - mean
+            if example.clip not in seen:
+                seen.add(example.clip)
+                self.scatter[fold] += centred.T @ centred
+            inside = (coverage(example.clip.edges, example.windows) if self.labelled else _likely(prior)) + 1e-6
+            along = inside - inside.mean() if self.labelled else prior.relevance
+            place = stretched(along, PLACES) * (len(along) < WINDOW_STEPS)
+            looks.append(np.concatenate([mean, inside @ centred / inside.sum(), place], dtype=np.float32))
+        self.looks = np.stack(looks)
+
+    def fit(self, mix: Mix, without: int | None = None) -> Calibration:
+        """On every example, or on all but one fold."""
+        rows = self.folds != without
+        sentences, weights, width = self.sentences[rows], self.weights[rows], self.sentences.shape[1]
+        within = self.scatter[np.arange(len(self.scatter)) != without].sum(axis=0)
+        mean = self.looks[rows].mean(axis=0)
+        looks, centre = self.looks[rows] - mean, sentences.mean(axis=0)
+        distinct = np.random.default_rng(0).permutation(np.unique(sentences, axis=0))
+        anchors = unit(distinct[:_ANCHORS] - centre)
+        kernel = likeness(sentences - centre, anchors).astype(np.float64)
+        penalty = _RIDGE * (likeness(anchors, anchors) + 1e-3 * np.eye(len(anchors)))
+        table = np.linalg.solve(kernel.T * weights @ kernel + penalty, kernel.T * weights @ looks)
+        # What all videos share says nothing, and what all guessed moments share is only the prior's own habit.
+        mean[: width * (2 - self.labelled)] = 0
+        table = np.vstack([table, mean * len(looks) / (len(looks) + 20)])
+        video, moment, place = np.split(table, [width, 2 * width], axis=1)
+        fitted = np.column_stack([kernel, np.ones(len(kernel))])
+
+        def spread(directions: np.ndarray) -> float:
+            return float(np.sqrt((directions @ within * directions).sum(axis=1).mean())) + 1e-12
+
+        shift = np.zeros_like(video)
+        for share, part, scatter in [
+            (mix.video, video, looks[:, :width].T @ looks[:, :width]),
+            (mix.moment, moment, within),
+        ]:
+            whitened = np.linalg.solve(scatter + (np.trace(scatter) / width + 1e-9) * np.eye(width), part.T).T
+            shift += share * whitened * spread(sentences - self.typical / 2) / spread(fitted @ whitened)
+        # A shift along the mean frame would change every score, and no ranking.
+        usual = unit(self.looks[rows, :width].mean(axis=0))
+        shift -= np.outer(shift @ usual, usual)
+        return Calibration(centre, anchors, np.hstack([shift, mix.place * place], dtype=np.float32))
+
+
+def _likely(prior: Prior) -> np.ndarray:
+    """[T], the chance that each step is in the moment, with the sentence's evidence counted twice."""
+    outline, logits = prior.outline, 2 * prior.logits - shape_logits(prior.terms)
+    chances = np.exp(logits - logits.max())
+    starts, ends = (np.bincount(edges, chances, len(outline) + 1) for edges in (outline.first, outline.last))
+    return ((starts - ends).cumsum()[:-1] / chances.sum()).clip(min=0)

@@ -1,0 +1,60 @@
+"""Pairing windows of footage with sentences by the frozen encoder alone, through optimal transport. This is ours.
+
+Transport shares the sentences out, so that a window which resembles everything cannot take them all. With more
+windows than sentences, as in long recordings of a few recurring events, each sentence gets many.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from whenwhere.adaptation.pairs import Scored, choose_pairs
+from whenwhere.core.features import unit
+from whenwhere.core.progress import track
+from whenwhere.core.sample import Sample
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.grounding.moments import MomentFinder
+from whenwhere.models.moment.inputs import windows
+
+_WINDOW_STEPS, _WINDOWS, _SENTENCES = 48, 4096, 2048
+"""A larger target is sampled."""
+_SHARPNESS, _ROUNDS, _SHARE = 3.0, 20, 0.7
+_PLAUSIBLE = 1.0
+"""The least match, in deviations above the typical sentence, of a pair that is kept."""
+
+
+def mine_rows(finder: MomentFinder, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[Sample]:
+    """Confident pairs, as unlabelled rows whose segment is the window."""
+    random, background = np.random.default_rng(0), finder.background
+    texts = [sentences[n] for n in random.permutation(len(sentences))[:_SENTENCES]]
+    encoder = load_encoder(finder.encoder)
+    directions = np.stack([encoder.encode_text(text).vector for text in texts]) - background.mean(axis=0)
+
+    def scored() -> Iterator[tuple[Path, tuple[float, float], np.ndarray]]:
+        paths = list(videos)
+        for path in track([paths[n] for n in random.permutation(len(paths))], "Mining", len(paths)):
+            features = finder.features(path, videos[path])
+            for first, last in pairwise(windows(len(features.vectors), _WINDOW_STEPS)):
+                vectors = unit(features.vectors[first:last])
+                steps = vectors @ directions.T / (vectors @ background.T).std(axis=1, keepdims=True).clip(min=1e-4)
+                span = float(features.edges[first]), float(features.edges[last])
+                yield path, span, np.log(np.exp(2 * steps.clip(-20, 20)).mean(axis=0)) / 2
+
+    paths, spans, rows = zip(*islice(scored(), _WINDOWS), strict=True)
+    matches = np.stack(rows)
+    plan = np.exp(_SHARPNESS * (matches - matches.max(axis=1, keepdims=True))) + 1e-12
+    for _ in range(_ROUNDS):
+        plan /= plan.sum(axis=0)
+        plan /= plan.sum(axis=1, keepdims=True)
+    window, sentence = np.nonzero(matches > _PLAUSIBLE)
+    if not len(window):
+        return []
+    pairs = Scored(window, sentence, (np.log(plan) + matches)[window, sentence])
+    kept = choose_pairs(pairs, "mutual", -(len(texts) // -len(paths)), _SHARE, -(len(paths) // -len(texts)))
+    mined = [
+        Sample(str(paths[w]), texts[s], paths[w], duration=videos[paths[w]], segment=spans[w])
+        for w, s in zip(window[kept], sentence[kept], strict=True)
+    ]
+    return sorted(mined, key=lambda row: (row.path, row.segment, row.query))

@@ -1,0 +1,118 @@
+"""Adaptation keeps what helps and nothing else, on features in which the encoder's idea of each event is faint."""
+
+import json
+
+import numpy as np
+import pytest
+from planted_features import QUICK, load_rows, write_rows
+
+import whenwhere
+from whenwhere.adaptation.choice import Judge
+from whenwhere.core.features import unit
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.grounding.background import background_vectors
+
+SENTENCES = ["a mouse drinks", "a mouse digs", "two mice fight", "a hand opens the cage", "<b>a wheel</b> turns"]
+
+
+def write_cage(folder, seed, videos, steps, own_look=1.0):
+    """Each event has a look of its own, which only the footage can teach, and a faint likeness to its sentence."""
+    encoder, random = load_encoder("clip-b32"), np.random.default_rng(seed)
+    typical = background_vectors(encoder).mean(axis=0)
+    looks = [0.11 * unit(encoder.encode_text(sentence).vector - typical) for sentence in SENTENCES]
+    looks += own_look * 0.5 * unit(np.random.default_rng(99).normal(size=(len(SENTENCES), 512)))
+    folder.mkdir()
+    (folder / "features.json").write_text('{"encoder": "clip-b32", "seconds_per_step": 1.0}')
+    rows = []
+    for video in range(videos):
+        features = unit(random.normal(size=(steps, 512))) + 2 * unit(np.ones(512))
+        for slot in range(0, steps, 96):
+            for event, start in zip(
+                random.permutation(len(SENTENCES)), slot + random.integers(5, size=2) + [1, 13], strict=False
+            ):
+                features[start : start + 6] += looks[event]
+                rows.append(
+                    {"video": f"{video}.npy", "query": SENTENCES[event], "start": int(start), "end": int(start) + 6}
+                )
+        np.save(folder / f"{video}.npy", features.astype(np.float16))
+    return write_rows(folder / "rows.jsonl", rows)
+
+
+@pytest.fixture(scope="module")
+def cage(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cage")
+    write_cage(folder / "train", 0, 60, 24)
+    write_cage(folder / "test", 1, 40, 24)
+    return folder
+
+
+def gain(cage, model):
+    return whenwhere.evaluate(cage / "test/rows.jsonl", model=model).gains["untrained"]["mIoU"]
+
+
+def test_pairs_with_no_labels_or_source_improve_the_model(cage, tmp_path):
+    model = whenwhere.adapt(cage / "train/rows.jsonl", tmp_path)
+    assert model.verdict.startswith("Kept the calibration")
+    assert gain(cage, model) > 5
+    page = model.report.read_text()
+    assert "Kept the calibration" in page
+    assert page.count("data:image/png") == 2
+
+
+def test_long_recordings_and_a_few_sentences_improve_the_model(cage, tmp_path):
+    write_cage(tmp_path / "hours", 2, 4, 3600)
+    (tmp_path / "s.txt").write_text("\n".join(SENTENCES))
+    model = whenwhere.adapt(tmp_path / "hours", tmp_path / "m", sentences=tmp_path / "s.txt")
+    assert model.card.outcome["trials"][0]["rows"] > 4 * len(SENTENCES)
+    assert gain(cage, model) > 2
+    assert "&lt;b&gt;a wheel" in model.report.read_text()
+
+
+def test_a_few_labels_help_further(cage, tmp_path):
+    few = write_rows(cage / "train/few.jsonl", load_rows(cage / "train/rows.jsonl")[:60])
+    plain, helped = (
+        whenwhere.adapt(cage / "train/rows.jsonl", tmp_path / str(n), labels=labels)
+        for n, labels in enumerate([None, few])
+    )
+    assert "calibration to the labels" in helped.verdict
+    assert gain(cage, helped) > gain(cage, plain)
+
+
+def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_path, cli):
+    noise = write_cage(tmp_path / "noise", 3, 24, 24, own_look=0)
+    (tmp_path / "r.toml").write_text("[training]\nepochs = 2\nmin_epoch_steps = 10")
+    arguments = ["adapt", "--target", noise, "--source", planted / "source/rows.jsonl", "--recipe", tmp_path / "r.toml"]
+    assert cli(*arguments, "--out", tmp_path / "safe").startswith("Kept the starting model")
+    assert whenwhere.predict(noise, model=tmp_path / "safe") == whenwhere.predict(noise)
+    assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["trials"]) == 5
+    assert "fallback was off" in " ".join(cli(*arguments, "--out", tmp_path / "raw", "--no-fallback").split())
+    assert whenwhere.predict(noise, model=tmp_path / "raw") != whenwhere.predict(noise)
+
+
+def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
+    options = {"source": planted / "source/rows.jsonl", "techniques": ["domain"], "recipe": QUICK, "epochs": 30}
+    target = write_rows(
+        tmp_path / "rows.jsonl",
+        [
+            row | {"video": str(planted / name / row["video"])}
+            for name in ("test", "target")
+            for row in load_rows(planted / name / "rows.jsonl")
+        ],
+    )
+    model = whenwhere.adapt(target, tmp_path / "m", **options)
+    assert model.verdict.startswith("Kept the network")
+    assert whenwhere.evaluate(target, model=model).gains["untrained"]["R1@0.5"] > 20
+
+
+def test_footage_alone_needs_no_sentences(library, tmp_path, film):
+    model = whenwhere.adapt(library, tmp_path)
+    assert model.verdict.startswith("Kept the starting model")
+    assert "Mined pairs" in model.report.read_text()
+    assert whenwhere.find(film, "a cat", model=model) == whenwhere.find(film, "a cat")
+
+
+def test_rows_of_one_video_count_as_one_witness():
+    gains = np.repeat([1.0, 1.0, 1.0, -1.0], 50)
+    for groups, passes in [(range(200), True), (np.arange(200) // 50, False)]:
+        judge = Judge(iter([0 * gains, gains]).__next__, groups, 2.5, labelled=False)
+        assert judge.trial("").passed == passes
