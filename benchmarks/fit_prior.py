@@ -97,7 +97,7 @@ def table(features, sentence, window):
     sampled = RANDOM.permutation(rest)[: KEPT - len(kept)]
     stands_for[sampled] = len(rest) / max(1, len(sampled))
     kept = np.union1d(kept, sampled)
-    columns = np.column_stack([outline.seconds(), ious, stands_for, reading.terms])
+    columns = np.column_stack([outline.seconds(), ious, stands_for, reading.terms()])
     return np.pad(columns[kept], [(0, KEPT - len(kept)), (0, 0)]).astype(np.float32)
 
 

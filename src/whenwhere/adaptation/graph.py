@@ -32,20 +32,25 @@ class GraphAlignment(Technique):
         width = cast(TubeTask, run.task).settings.width
         self.queue: Tensor = nn.Buffer(torch.zeros(_QUEUE, 1 + 2 * _FRAMES, width))
         """Recent source clips: the video token, then the nodes. Unused places are zero."""
+        self.fresh: list[Tensor] = []
 
     def loss(self, step: Step) -> dict[str, Tensor]:
         source, kept = step.source.output, step.pseudo_labels.kept
         with torch.no_grad():
-            fresh = _graphs(source.output, cast(TubeTask, step.run.task).labels(source))
-            self.queue.copy_(torch.cat([fresh, self.queue])[:_QUEUE])
+            self.fresh.append(_graphs(source.output, cast(TubeTask, step.run.task).labels(source)))
+            queue = torch.cat([self.fresh[-1], self.queue])[:_QUEUE]
         if not kept.any():
             return {}
         target = _graphs(step.target.output.output, step.pseudo_labels)[kept]
-        likeness = (target[:, 0] @ self.queue[:, 0].T).masked_fill(~self.queue[:, 0].any(-1), -2)
+        likeness = (target[:, 0] @ queue[:, 0].T).masked_fill(~queue[:, 0].any(-1), -2)
         with torch.autocast(target.device.type, enabled=False):
-            distance = graph_distance(self.queue[likeness.argmax(1), 1:], target[:, 1:])
+            distance = graph_distance(queue[likeness.argmax(1), 1:], target[:, 1:])
         step.notes["graph/node_variance"] = target[:, 1:].flatten(0, 1).var(0).sum().item()
         return {"graph": self.options.weight * step.ramp * distance.sum() / len(kept)}
+
+    def end_step(self, run: Run) -> None:
+        self.queue.copy_(torch.cat([*run.gather(self.fresh), self.queue])[:_QUEUE])
+        self.fresh = []
 
 
 def _graphs(output: TubeOutput, labels: TubeLabels) -> Tensor:

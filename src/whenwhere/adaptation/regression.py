@@ -90,7 +90,7 @@ class Regression:
 
 def _likely(prior: Prior) -> np.ndarray:
     """[T], the chance that each step is in the moment, with the sentence's evidence counted twice."""
-    outline, logits = prior.outline, 2 * prior.logits - shape_logits(prior.terms)
+    outline, logits = prior.outline, 2 * prior.logits - shape_logits(prior.terms())
     chances = np.exp(logits - logits.max())
     starts, ends = (np.bincount(edges, chances, len(outline) + 1) for edges in (outline.first, outline.last))
     return ((starts - ends).cumsum()[:-1] / chances.sum()).clip(min=0)

@@ -24,16 +24,20 @@ class ThresholdFilter(Technique):
     def __init__(self, options: Options, run: Run) -> None:
         super().__init__(options, run)
         self.recent: Tensor = nn.Buffer(torch.full((_HISTORY,), torch.nan))
+        self.fresh: list[Tensor] = []
 
     def refine(self, step: Step) -> None:
         labels: TubeLabels = step.pseudo_labels
         confidence = (labels.actionness * labels.inside).sum(1) / labels.inside.sum(1)
-        self.recent.copy_(torch.cat([confidence, self.recent])[:_HISTORY])
-        threshold = (
-            self.recent.nanmedian().clamp(min=0.5) if self.options.confidence is None else self.options.confidence
-        )
+        self.fresh.append(confidence)
+        recent = torch.cat([confidence, self.recent])[:_HISTORY]
+        threshold = recent.nanmedian().clamp(min=0.5) if self.options.confidence is None else self.options.confidence
         within = labels.inside[:, 1:] & labels.inside[:, :-1]
         ious = nn.functional.pad(neighbour_ious(labels.boxes).masked_fill(~within, torch.nan), (0, 1), value=torch.nan)
         steadiness = ious.nanmedian(1).values.nan_to_num(1)
         labels.kept = labels.kept & (confidence >= threshold) & (steadiness >= self.options.steadiness)
         step.notes["tubes/kept"] = labels.kept.float().mean().item()
+
+    def end_step(self, run: Run) -> None:
+        self.recent.copy_(torch.cat([*run.gather(self.fresh), self.recent])[:_HISTORY])
+        self.fresh = []

@@ -21,8 +21,8 @@ from whenwhere.models.moment.inputs import windows
 _WINDOW_STEPS, _WINDOWS, _SENTENCES = 48, 4096, 2048
 """A larger target is sampled."""
 _SHARPNESS, _ROUNDS, _SHARE = 3.0, 20, 0.7
-_PLAUSIBLE = 1.0
-"""The least match, in deviations above the typical sentence, of a pair that is kept."""
+_PLAUSIBLE, _UNUSUAL = 1.0, 2.5
+"""A kept pair matches this many deviations above the typical sentence, or above the sentence's typical window."""
 
 
 def mine_rows(finder: MomentFinder, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[Sample]:
@@ -48,7 +48,8 @@ def mine_rows(finder: MomentFinder, videos: dict[Path, float | None], sentences:
     for _ in range(_ROUNDS):
         plan /= plan.sum(axis=0)
         plan /= plan.sum(axis=1, keepdims=True)
-    window, sentence = np.nonzero(matches > _PLAUSIBLE)
+    low, usual = np.percentile(matches, [16, 50], axis=0)
+    window, sentence = np.nonzero(matches > np.minimum(_PLAUSIBLE, usual + _UNUSUAL * (usual - low)))
     if not len(window):
         return []
     pairs = Scored(window, sentence, (np.log(plan) + matches)[window, sentence])

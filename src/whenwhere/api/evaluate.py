@@ -28,6 +28,7 @@ def evaluate(
     *,
     model: StrPath | None = None,
     predictions: StrPath | None = None,
+    thorough: bool = False,
     encoder: str | None = None,
     detector: str | None = None,
     media: StrPath | None = None,
@@ -56,11 +57,13 @@ def evaluate(
         given = read_predictions(path(predictions), rows)
         answers["predictions"] = [given[sample.row] for sample in samples]
     if needs_footage:
-        finder = load_finder(optional_path(model), encoder, (sample.path for sample in samples), boxes, detector)
+        paths = (sample.path for sample in samples)
+        finder = load_finder(optional_path(model), encoder, paths, boxes, detector, thorough=thorough)
         top = MAP_RANKS if isinstance(finder, MomentFinder) else 1
         if model is None or is_pretrained(finder.encoder):
             same = finder.detector.name if isinstance(finder, TubeFinder) else detector
-            answers["untrained"] = answer_rows(load_finder(None, finder.encoder, [], boxes, same), samples, top)
+            untrained = load_finder(None, finder.encoder, [], boxes, same, thorough=thorough)
+            answers["untrained"] = answer_rows(untrained, samples, top)
         else:
             log.warning("There is no untrained baseline: %s features cannot be compared with text.", finder.encoder)
         if model is not None:

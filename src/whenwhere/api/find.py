@@ -18,6 +18,7 @@ def find(
     *,
     top: int | None = None,
     boxes: bool = False,
+    thorough: bool = False,
     model: StrPath | None = None,
     encoder: str | None = None,
     detector: str | None = None,
@@ -36,7 +37,9 @@ def find(
     sample = Sample(str(video), clean_sentence(sentence), path(video), region=chosen_region(region))
     check_exists(sample.path)
     saving = Export(save, pad, follow, overwrite) if save else None
-    answer = load_finder(optional_path(model), encoder, [sample.path], boxes, detector).answer(sample, top)
+    answer = load_finder(optional_path(model), encoder, [sample.path], boxes, detector, thorough=thorough).answer(
+        sample, top
+    )
     if saving:
         saving.write([answer])
     return answer
@@ -48,6 +51,7 @@ def predict(
     *,
     top: int | None = None,
     boxes: bool = False,
+    thorough: bool = False,
     model: StrPath | None = None,
     encoder: str | None = None,
     detector: str | None = None,
@@ -66,7 +70,9 @@ def predict(
             f"{rows}, {missing[0].place}: {missing[0].path} does not exist ({len(missing)} rows lack their video). "
             "Paths are relative to the rows file, or to --media."
         )
-    finder = load_finder(optional_path(model), encoder, (sample.path for sample in samples), boxes, detector)
+    finder = load_finder(
+        optional_path(model), encoder, (sample.path for sample in samples), boxes, detector, thorough=thorough
+    )
     answers = answer_rows(finder, samples, top)
     if file:
         write_lines(file, (json.dumps(answer.to_dict()) for answer in answers))

@@ -1,5 +1,6 @@
 """Making and keeping a library."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from whenwhere.api.arguments import optional_path, path
@@ -9,6 +10,7 @@ from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
 from whenwhere.grounding.background import background_vectors
 from whenwhere.grounding.indexing import Indexed, index_folders
+from whenwhere.grounding.reading import connected
 from whenwhere.store.library import Library, is_library, writing
 from whenwhere.store.library_labels import write_labels
 from whenwhere.store.roots import Roots
@@ -31,16 +33,27 @@ class Contents:
     videos: list[LibraryVideo]
 
 
-def index(folder: StrPath | None, library: StrPath, *, encoder: str | None = None) -> Indexed:
-    """Add a folder tree to a library, or bring it up to date. With no folder, every root is brought up to date."""
+def index(
+    folder: StrPath | None,
+    library: StrPath,
+    *,
+    thorough: bool = False,
+    cluster: str | Executor | None = None,
+    encoder: str | None = None,
+) -> Indexed:
+    """Add a folder tree to a library, or bring it up to date. With no folder, every root is brought up to date.
+
+    `cluster` is a Dask scheduler's address, or any executor, whose workers see the videos at the same paths.
+    """
     home, tree = path(library), optional_path(folder)
     opened = Library(home) if is_library(home) or tree is None else None
     name = choose_encoder({"--encoder": encoder, f"the library {home}": opened.encoder if opened else None})
     if tree and not tree.is_dir() and not (opened and Roots(opened.roots()).of(tree.resolve())):
         raise InputError(f"{tree} is not a folder. Name the folder that holds the videos.")
     background_vectors(load_encoder(name))  # Fail on a wrong encoder before a library records it.
-    opened = opened or Library.create(home, name)
-    return index_folders(opened, [tree.resolve()] if tree else opened.roots())
+    with connected(cluster) as executor:
+        opened = opened or Library.create(home, name)
+        return index_folders(opened, [tree.resolve()] if tree else opened.roots(), thorough, executor)
 
 
 def contents(library: StrPath) -> Contents:

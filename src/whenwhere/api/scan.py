@@ -13,7 +13,7 @@ from whenwhere.datasets.rows import read_sentences
 from whenwhere.grounding.answers import load_finder
 from whenwhere.grounding.moments import MomentFinder
 from whenwhere.grounding.scanning import Scan, scan_videos
-from whenwhere.grounding.searching import Shelf
+from whenwhere.grounding.shelf import Shelf
 from whenwhere.store.library import Library, is_library
 
 MAX_SENTENCES = 200
@@ -58,7 +58,8 @@ def scan(
         if library:
             shelf = Shelf(library, crop)
             entries = library.under(path(folder)) if folder else library.entries()
-            yield from ((str(e.path), f) for e, f in shelf.features([e for e in entries if not shelf.is_stale(e)]))
+            current = [entry for entry in entries if not shelf.is_stale(entry)]
+            yield from ((str(entry.path), features) for entry, features in shelf.each(current, thorough=True))
         for file in track(paths, "Scanning", len(paths)):
             yield str(file), finder.features(file, None, None, crop)
 

@@ -16,7 +16,8 @@ from whenwhere.core.sample import Sample, clean_sentence
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.grounding.answers import load_finder
 from whenwhere.grounding.moments import FOUND, MomentFinder
-from whenwhere.grounding.searching import Hit, Shelf, search_shelf
+from whenwhere.grounding.searching import Hit, search_shelf
+from whenwhere.grounding.shelf import Shelf
 from whenwhere.grounding.tubes import PixelFinder, TubeFinder
 from whenwhere.models.moment.question import Question, probability
 from whenwhere.store.library import Entry, Library
@@ -49,11 +50,17 @@ class Searcher:
         return replace(asked, picture=picture, excluded=unwanted)
 
     def hits(
-        self, question: Question, sentence: str, top: int, folder: StrPath | None, region: Sequence[float] | None
+        self,
+        question: Question,
+        sentence: str,
+        top: int,
+        folder: StrPath | None,
+        region: Sequence[float] | None,
+        floor: float = -np.inf,
     ) -> list[Hit]:
         entries = self.library.under(path(folder)) if folder else self.library.entries()
         shelf = Shelf(self.library, chosen_region(region))
-        return search_shelf(shelf, entries, self.moments, question, " ".join(sentence.split()), top)
+        return search_shelf(shelf, entries, self.moments, question, " ".join(sentence.split()), top, floor)
 
     def boxed(self, hit: Hit, sentence: str, region: Sequence[float] | None = None) -> Moment:
         """The moment with its tube. An offline video keeps its moment, with no boxes."""
@@ -62,7 +69,7 @@ class Searcher:
 
     def curve(self, entry: Entry, question: Question, sentence: str, region: Sequence[float] | None) -> list[float]:
         """The score of each second of a video."""
-        listed = Shelf(self.library, chosen_region(region)).features([entry])
+        listed = Shelf(self.library, chosen_region(region)).each([entry])
         odds = [self.moments.step_odds(features, " ".join(sentence.split()), question) for _, features in listed]
         return probability(np.ravel(odds).astype(float)).round(3).tolist()
 
@@ -93,7 +100,10 @@ def search(
     top = chosen_top(top, MAX_TOP if every else 10, boxes and not every)
     saving = Export(save, pad, follow, overwrite) if save else None
     searcher = Searcher(library, model, encoder, detector)
-    hits = searcher.hits(searcher.question(sentence, optional_path(image), exclude), sentence, top, folder, region)
+    floor = 0 if every else -np.inf
+    hits = searcher.hits(
+        searcher.question(sentence, optional_path(image), exclude), sentence, top, folder, region, floor
+    )
     answer = Answer(" ".join(sentence.split()), bool(hits) and hits[0].moment.score >= FOUND, ())
     hits = [hit for hit in hits if hit.moment.score >= FOUND or not every]
     boxes = boxes or follow

@@ -99,6 +99,7 @@ def evaluate(
     *,
     model: options.Model = None,
     predictions: Path | None = None,
+    thorough: options.Thorough = False,
     encoder: options.Encoder = None,
     detector: options.Detector = None,
     media: options.Media = None,

@@ -20,6 +20,8 @@ def index(
     /,
     *,
     library: options.Library,
+    thorough: options.Thorough = False,
+    cluster: str | None = None,
     encoder: options.Encoder = None,
     json: options.Json = False,
 ) -> None:
@@ -29,8 +31,10 @@ def index(
     ----------
     folder
         The folder of videos. Leave it out to update every folder that the library has.
+    cluster
+        The address of a Dask scheduler, whose workers read the videos.
     """
-    report = asdict(whenwhere.index(folder, library, encoder=encoder))
+    report = asdict(whenwhere.index(folder, library, thorough=thorough, cluster=cluster, encoder=encoder))
     counts = report | {"unreadable": len(report["unreadable"])}
     print(dumps(report) if json else ", ".join(f"{n} {what}" for what, n in counts.items() if n) or "No videos found.")
 

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 Top = Annotated[int | None, Parameter(help="How many moments to give. With --boxes the default is one.")]
 Boxes = Annotated[bool, Parameter(help="Also give the subject's box on every frame.")]
+Thorough = Annotated[bool, Parameter(help="Look at every second of long videos, and not first at keyframes.")]
 Detector = Annotated[str | None, Parameter(help="owlvit-b32 (the default), owlv2-b16, or an OWL hub name or folder.")]
 Checkpoint = Annotated[Path | None, Parameter(help="MDETR's or STCAT's weights, for the tube preset `paper`.")]
 Model = Annotated[Path | None, Parameter(help="A folder that `train` or `adapt` wrote.")]

@@ -56,3 +56,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     """[..., D] scaled to length 1, as float32."""
     vectors = np.asarray(vectors, np.float32)
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
+
+
+def rivalry(vectors: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For [..., D] unit vectors and a bank of sentences: the similarity to beat, and how much similarity varies.
+
+    A sentence must beat the typical one of the bank, and come near the best.
+    """
+    rivals = vectors @ background.T
+    return (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2, rivals.std(axis=-1).clip(min=1e-6)

@@ -31,6 +31,7 @@ def load_finder(
     boxes: bool = False,
     detector: str | None = None,
     fixed: dict[str, str | None] | None = None,
+    thorough: bool = False,
 ) -> MomentFinder | TubeFinder | PixelFinder:
     """The saved model, or with none the untrained one, on the encoder that the arguments and `paths` imply.
 
@@ -49,10 +50,11 @@ def load_finder(
             if detector and detector_name(detector) != tubes.settings.detector:
                 raise InputError(f"{model} was not trained with the detector {detector}. Leave out --detector.")
             if tubes.settings.prior:
-                return TubeFinder(MomentFinder(encoder), tubes.settings.detector, tubes)
+                return TubeFinder(MomentFinder(encoder, thorough=thorough), tubes.settings.detector, tubes)
             return PixelFinder(encoder, tubes)
         moments = _moment_finder(model, card, encoder)
     moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed))
+    moments.thorough = thorough
     return TubeFinder(moments, detector) if boxes else moments
 
 

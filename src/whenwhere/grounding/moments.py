@@ -9,6 +9,7 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures, grid
+from whenwhere.core.paths import is_features
 from whenwhere.core.results import Answer, Moment, Region
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
@@ -22,6 +23,7 @@ from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
 from whenwhere.models.moment.question import Question, probability
 from whenwhere.models.moment.tightening import tighten
+from whenwhere.store.coarse_features import CoarseVideo
 from whenwhere.store.video_features import SECONDS_PER_STEP
 
 if TYPE_CHECKING:
@@ -32,15 +34,16 @@ FOUND = 0.5
 """The score from which a moment counts as a match."""
 OVERLAP = 0.3
 """The largest IoU between two moments of one answer."""
+_CLOSE_LOOKS, _NEAR_RIVAL = (3, 1), 0.7
 
 
 class MomentFinder:
     """Answers rows. Each answer depends on its own row alone."""
 
-    def __init__(self, encoder: str, model: "MomentModel | None" = None) -> None:
-        self.encoder, self.model = encoder, model
+    def __init__(self, encoder: str, model: "MomentModel | None" = None, thorough: bool = False) -> None:
+        self.encoder, self.model, self.thorough = encoder, model, thorough
         self.calibrations: list[Calibration] = model.calibrations if model else []
-        self._features = lru_cache(maxsize=1)(self.features)
+        self._first_look = lru_cache(maxsize=1)(self._look)
         self._outline = lru_cache(maxsize=1)(self.outline)
 
     @property
@@ -85,8 +88,10 @@ class MomentFinder:
 
     def answer(self, sample: Sample, top: int) -> Answer:
         question = self.question(sample.query) if self.uses_prior else None  # Before any long decoding.
-        features = self._features(sample.path, sample.duration, sample.segment, sample.region)
+        features, coarse = self._first_look(sample.path, sample.duration, sample.segment, sample.region)
         if question:
+            if coarse:
+                features = self._looked_closer(features, coarse, sample.query, question)
             spans, odds = self.ranked(question.read(self._outline(features)), sample.query, question, top, OVERLAP)
             scores = probability(odds)
         else:
@@ -94,6 +99,25 @@ class MomentFinder:
         # A moment ranked lower never scores higher.
         moments = [moment(sample.video, *both) for both in zip(spans, np.minimum.accumulate(scores), strict=True)]
         return Answer(sample.query, moments[0].score >= FOUND, tuple(moments))
+
+    def _look(
+        self, path: Path, duration: float | None, segment: Span | None, region: Region | None
+    ) -> tuple[VideoFeatures, CoarseVideo | None]:
+        may_glance = self.uses_prior and not (self.thorough or segment or is_features(path))
+        coarse = CoarseVideo.open(path, load_encoder(self.encoder), region) if may_glance else None
+        return coarse.features() if coarse else self.features(path, duration, segment, region), coarse
+
+    def _looked_closer(
+        self, features: VideoFeatures, coarse: CoarseVideo, query: str, question: Question
+    ) -> VideoFeatures:
+        """With every step seen around the ends of the best moment and its near rivals, and then of the winner."""
+        seen: set[tuple[int, int]] = set()
+        for count in _CLOSE_LOOKS:
+            spans, odds = self.ranked(question.read(self._outline(features)), query, question, count, OVERLAP)
+            if not (gaps := coarse.gaps_at(spans[odds >= odds[0] - _NEAR_RIVAL].ravel()) - seen):
+                break
+            features, seen = coarse.closer(features, gaps), seen | gaps
+        return features
 
     def ranked(
         self, prior: Prior, query: str, question: Question, top: int, overlap: float

@@ -1,24 +1,22 @@
 """Ranking moments across the videos of a library."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from whenwhere.core.features import VideoFeatures
-from whenwhere.core.progress import track
-from whenwhere.core.results import Moment, Region
-from whenwhere.encoders.dual import load_encoder
+from whenwhere.core.results import Moment
+from whenwhere.core.spans import span_iou
 from whenwhere.grounding.moments import MomentFinder, moment
+from whenwhere.grounding.shelf import Shelf
+from whenwhere.grounding.shortlist import Lead, leads
+from whenwhere.models.moment.inputs import WINDOW_STEPS
 from whenwhere.models.moment.question import Question, probability
-from whenwhere.store.library import Entry, Library
-from whenwhere.store.roots import Roots
-from whenwhere.store.video_features import encode_video
+from whenwhere.store.library import Entry
 
-log = logging.getLogger(__name__)
-
-_CLOSE_LOOKS = 30
+_WINDOWS, _MARGIN_STEPS, _CLOSE_LOOKS = 20, 24, 3
 
 
 class Hit(NamedTuple):
@@ -26,50 +24,71 @@ class Hit(NamedTuple):
     moment: Moment
 
 
-class Shelf:
-    """A library's videos as they are now. Changed and deleted files are left out; offline ones are not."""
-
-    def __init__(self, library: Library, region: Region | None = None) -> None:
-        self.library, self.region, self._roots = library, region, Roots(library.roots())
-
-    def is_stale(self, entry: Entry) -> bool:
-        stale = not entry.is_current() and not self._roots.is_offline(entry.path)
-        if stale:
-            log.warning("%s has changed or gone since it was indexed, so it is left out. Run `index`.", entry.path)
-        return stale
-
-    def features(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, VideoFeatures]]:
-        for entry in track(entries, "Searching", len(entries)):
-            if not self.region:
-                try:
-                    yield entry, self.library.features(entry)
-                except FileNotFoundError:
-                    log.warning("%s has left the library, or lost its features. Run `index`.", entry.path)
-            elif entry.path.is_file():
-                yield entry, encode_video(entry.path, load_encoder(self.library.encoder), self.region)
-            else:
-                log.warning("%s is offline, so a region of it cannot be searched.", entry.path)
+class _Found(NamedTuple):
+    odds: float
+    span: np.ndarray
+    entry: Entry
+    window: VideoFeatures
 
 
 def search_shelf(
-    shelf: Shelf, entries: Sequence[Entry], finder: MomentFinder, question: Question, query: str, top: int
+    shelf: Shelf, entries: Sequence[Entry], finder: MomentFinder, question: Question, query: str, top: int, floor: float
 ) -> list[Hit]:
-    """The best moments, none overlapping. Every step is scored, and spans are decoded in the promising videos."""
-    glances = [(entry, question.log_odds(features.vectors)) for entry, features in shelf.features(entries)]
-    glances.sort(key=lambda glance: -glance[1].max())
-    hits: list[tuple[float, Hit]] = []
-    for number, (entry, steps) in enumerate(glances):
-        bar = hits[-1][0] if len(hits) == top else -np.inf
-        if steps.max() < bar or (number >= max(_CLOSE_LOOKS, 2 * top) and len(hits) == top):
+    """The best moments, none overlapping, of those whose log-odds may reach `floor`.
+
+    Spans are decoded only around the best steps. Where the library has only glanced, the first few get a closer look.
+    """
+
+    def ranked(entry: Entry, window: VideoFeatures, bar: float) -> list[_Found]:
+        whole = window.edges[0] == 0 and window.duration == entry.duration
+        prior = (question if whole else replace(question, place=None)).read(finder.outline(window))
+        steps = question.log_odds(window.vectors)
+        rises = max(_rises(steps > max(bar, level)) for level in (0, min(0, np.median(steps))))
+        spans, odds = finder.ranked(prior, query, question, min(top, rises + 2), overlap=0)
+        return [_Found(own, span, entry, window) for own, span in zip(odds, spans, strict=True)]
+
+    found: list[_Found] = []
+    decoded: dict[int, list[Sequence[float]]] = {}
+    windows = 0
+    for lead in leads(shelf, entries, question):
+        bar, done = found[-1].odds if len(found) == top else floor, decoded.setdefault(lead.entry.id, [])
+        if lead.odds < bar or (windows >= max(_WINDOWS, 2 * top) and len(found) == top):
             break
-        if shelf.is_stale(entry):
+        if any(start <= lead.step < end for start, end in done) or shelf.is_stale(lead.entry):
             continue
-        rises = np.count_nonzero(np.diff(steps > max(bar, min(0, np.median(steps))), prepend=False) & (steps > bar))
-        for _, features in shelf.features([entry]):
-            prior = question.read(finder.outline(features))
-            spans, odds = finder.ranked(prior, query, question, min(top, int(rises) + 2), overlap=0)
-            hits += [
-                (o, Hit(entry, moment(str(entry.path), s, probability(o)))) for s, o in zip(spans, odds, strict=True)
-            ]
-        hits = sorted(hits, key=lambda hit: -hit[0])[:top]
-    return [hit for _, hit in hits]
+        if features := shelf.features(lead.entry):
+            window, extent = _window(features, lead)
+            new = [f for f in ranked(lead.entry, window, bar) if span_iou(f.span, extent) > 0]
+            found, windows = _best_apart(found, new)[:top], windows + 1
+            done += [extent, *(f.span.tolist() for f in new)]
+
+    for first in found[:_CLOSE_LOOKS]:
+        if (coarse := shelf.coarse(first.entry)) and (gaps := coarse.gaps_at(first.span)):
+            again = ranked(first.entry, coarse.closer(first.window, gaps), -np.inf)
+            nearest = max(again, key=lambda f: float(span_iou(f.span, first.span)))
+            if span_iou(nearest.span, first.span) > 0:
+                found = _best_apart([f for f in found if f is not first], [nearest])
+    return [Hit(f.entry, moment(str(f.entry.path), f.span, probability(np.array(f.odds)))) for f in found]
+
+
+def _rises(above: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(above, prepend=False) & above))
+
+
+def _window(features: VideoFeatures, lead: Lead) -> tuple[VideoFeatures, Sequence[float]]:
+    """The part of the video to decode spans in, and the part of that whose spans count: all of a short video."""
+    steps, (first, last) = len(features.vectors), lead.extent
+    if steps <= WINDOW_STEPS:
+        return features, (0, features.duration)
+    margin = max(_MARGIN_STEPS, min(last - first, WINDOW_STEPS))
+    start, end = features.edges[[max(0, first - margin), min(steps, last + margin)]]
+    return features.within(start, end), features.edges[[first, last]].tolist()
+
+
+def _best_apart(found: list[_Found], new: list[_Found]) -> list[_Found]:
+    """Both, best first. Of two that overlap, the better stays."""
+    for one in new:
+        rivals = [f for f in found if f.entry is one.entry and f.span[0] < one.span[1] and one.span[0] < f.span[1]]
+        if all(rival.odds < one.odds for rival in rivals):
+            found = [f for f in found if not any(f is rival for rival in rivals)] + [one]
+    return sorted(found, key=lambda f: -f.odds)

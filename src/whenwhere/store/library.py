@@ -10,7 +10,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,17 +19,18 @@ from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.core.files import staged
 from whenwhere.store.cache import Cache
 from whenwhere.store.database import transaction
+from whenwhere.store.sketch import Sketch
 from whenwhere.store.video_features import FRAMING, SECONDS_PER_STEP
 from whenwhere.video.reader import file_state
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CATALOGUE = "library.sqlite"
 
 # Paths are stored as bytes, since file names need not be valid text.
-_SCHEMA = f"""
-PRAGMA user_version = {FORMAT_VERSION};
+_SCHEMA = """
+PRAGMA user_version = 1;
 CREATE TABLE facts (encoder TEXT NOT NULL, framing TEXT NOT NULL);
 CREATE TABLE roots (path BLOB PRIMARY KEY);
 CREATE TABLE videos (
@@ -42,6 +43,13 @@ CREATE TABLE labels (
     query TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, absent INTEGER NOT NULL,
     UNIQUE (digest, query, start, end)
 );
+"""
+_TO_FORMAT_2 = """
+BEGIN;
+CREATE TABLE sketches (digest TEXT PRIMARY KEY, coarse INTEGER NOT NULL, codes BLOB NOT NULL, facts BLOB NOT NULL);
+CREATE INDEX coarse_sketches ON sketches (digest) WHERE coarse;
+PRAGMA user_version = 2;
+COMMIT;
 """
 
 
@@ -67,7 +75,7 @@ class Library:
     def __init__(self, folder: Path) -> None:
         if not is_library(folder):
             raise InputError(f"{folder} is not a library. Make one with `whenwhere index FOLDER --library {folder}`.")
-        self.folder = folder
+        self.folder, self.arrays = folder, folder / "arrays"
         try:
             with self.database() as database:
                 if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
@@ -85,12 +93,36 @@ class Library:
             if not is_library(folder):
                 with staged(folder / "arrays/features.json") as draft:
                     draft.write_text(json.dumps({"encoder": encoder, "seconds_per_step": SECONDS_PER_STEP}))
-                with staged(folder / CATALOGUE) as draft, transaction(draft, _SCHEMA) as database:
+                with staged(folder / CATALOGUE) as draft, transaction(draft, _SCHEMA + _TO_FORMAT_2) as database:
                     database.execute("INSERT INTO facts VALUES (?, ?)", (encoder, FRAMING))
         return cls(folder)
 
     def database(self) -> AbstractContextManager[sqlite3.Connection]:
         return transaction(self.folder / CATALOGUE)
+
+    def migrate(self) -> None:
+        """Bring the catalogue to this release's format. Call it while `writing`: reading needs no migration."""
+        with self.database() as database:
+            if not _has_sketches(database):
+                database.executescript(_TO_FORMAT_2)
+
+    def sketched(self) -> set[str]:
+        return {digest for (digest,) in self._sketch_rows("digest")}
+
+    def coarse(self) -> set[str]:
+        """The digests of the videos that have had only a coarse look."""
+        return {digest for (digest,) in self._sketch_rows("digest", "coarse")}
+
+    def sketches(self, digests: set[str]) -> dict[str, Sketch]:
+        rows = self._sketch_rows(
+            "digest, codes, facts", "digest IN (SELECT value FROM json_each(?))", json.dumps([*digests])
+        )
+        return {digest: Sketch.from_bytes(*parts) for digest, *parts in rows}
+
+    def _sketch_rows(self, columns: str, where: str = "1", *values: object) -> list[Any]:
+        with self.database() as database:
+            query = f"SELECT {columns} FROM sketches WHERE {where}"
+            return database.execute(query, values).fetchall() if _has_sketches(database) else []
 
     def roots(self) -> list[Path]:
         with self.database() as database:
@@ -110,21 +142,41 @@ class Library:
 
     def array_file(self, digest: str) -> Path:
         """A feature file like any other, with a `features.json` beside it."""
-        return self.folder / "arrays" / f"{digest}.npy"
+        return self.arrays / f"{digest}.npy"
 
     def features(self, entry: Entry) -> VideoFeatures:
         vectors = np.load(self.array_file(entry.digest), mmap_mode="r")
         return VideoFeatures(vectors, grid(entry.duration, SECONDS_PER_STEP), self.encoder)
 
+    def steps(self, entry: Entry, first: int, last: int, width: int) -> np.ndarray:
+        """Steps [first, last) alone, or none if the array has gone. A search reads hundreds, so no header is parsed."""
+        try:
+            with self.array_file(entry.digest).open("rb", buffering=0) as file:
+                file.seek(10 + int.from_bytes(file.read(10)[8:], "little") + 2 * width * int(first))
+                return np.frombuffer(file.read(2 * width * int(last - first)), np.float16).reshape(-1, width)
+        except FileNotFoundError:
+            return np.zeros((0, width), np.float16)
+
     def add_root(self, root: Path) -> None:
         with self.database() as database:
             database.execute("INSERT OR IGNORE INTO roots VALUES (?)", (os.fsencode(root),))
 
-    def put(self, entry: Entry, vectors: np.ndarray | None = None) -> None:
+    def put_features(self, digest: str, vectors: np.ndarray, sketch: Sketch, is_coarse: bool) -> None:
+        """Features are marked as coarse until those of a thorough look are in their place."""
+        if is_coarse:
+            self.put_sketch(digest, sketch, is_coarse)
+        with staged(self.array_file(digest), durable=True) as draft:
+            np.save(draft, np.asarray(vectors, np.float16))
+        if not is_coarse:
+            self.put_sketch(digest, sketch, is_coarse)
+
+    def put_sketch(self, digest: str, sketch: Sketch, is_coarse: bool) -> None:
+        with self.database() as database:
+            row = digest, is_coarse, sketch.codes.tobytes(), sketch.facts.tobytes()
+            database.execute("REPLACE INTO sketches VALUES (?, ?, ?, ?)", row)
+
+    def put(self, entry: Entry) -> None:
         """Add an entry whose id is 0, or replace the one with its id."""
-        if vectors is not None:
-            with staged(self.array_file(entry.digest), durable=True) as draft:
-                np.save(draft, vectors)
         with self.database() as database:
             database.execute(
                 "REPLACE INTO videos VALUES (?, ?, ?, ?, ?)", (entry.id or None, os.fsencode(entry.path), *entry[2:])
@@ -136,9 +188,12 @@ class Library:
             database.executemany("DELETE FROM videos WHERE id = ?", [(entry.id,) for entry in entries])
             database.executemany("DELETE FROM roots WHERE path = ?", [(os.fsencode(root),) for root in roots])
         used = {entry.digest for entry in self.entries()}
-        for file in (self.folder / "arrays").glob("*.npy"):
+        for file in self.arrays.glob("*.npy"):
             if file.stem not in used and (len(file.stem) == 64 or file.stem.endswith(".part")):
                 file.unlink()
+        if unused := self.sketched() - used:
+            with self.database() as database:
+                database.executemany("DELETE FROM sketches WHERE digest = ?", [(digest,) for digest in unused])
 
     def move(self, old: Path, new: Path) -> int:
         """Say that what was under `old` is now under `new`. Returns how many videos that is."""
@@ -149,6 +204,10 @@ class Library:
                 changes = [(os.fsencode(new / path.relative_to(old)), os.fsencode(path)) for path in paths]
                 database.executemany(f"UPDATE OR REPLACE {table} SET path = ? WHERE path = ?", changes)
         return len(moved)
+
+
+def _has_sketches(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("PRAGMA user_version").fetchone()[0] >= 2)
 
 
 @contextmanager

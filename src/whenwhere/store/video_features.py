@@ -20,6 +20,8 @@ FRAMING = "stretch"
 """The whole frame is stretched to the encoder's square, so nothing at the edges is lost."""
 _CHUNK_STEPS = 64
 
+Encode = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
+
 
 def video_duration(path: Path) -> float:
     cache = Cache()
@@ -30,12 +32,20 @@ def encode_video(path: Path, encoder: Encoder, region: Region | None = None) -> 
     """The frame, or a region of it, at the middle of every step. Only chunks that the cache lacks are decoded."""
     edges = grid(video_duration(path), SECONDS_PER_STEP)
     times = np.split((edges[:-1] + edges[1:]) / 2, range(_CHUNK_STEPS, len(edges) - 1, _CHUNK_STEPS))
-    chunks = {f"{encoder.identity}/{region or FRAMING}/{SECONDS_PER_STEP}/{n}": chunk for n, chunk in enumerate(times)}
+    chunks = {f"{SECONDS_PER_STEP}/{number}": chunk for number, chunk in enumerate(times)}
+    return VideoFeatures(encode_chunks(path, encoder, region, chunks), edges, encoder.name)
 
-    def encode(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        return encoder.encode_images(_cropped(p, region, encoder.size) if region else p for p in pictures)
 
-    return VideoFeatures(cached_frames(path, chunks, None if region else encoder.size, encode), edges, encoder.name)
+def encode_chunks(
+    path: Path, encoder: Encoder, region: Region | None, chunks: dict[str, np.ndarray], encode: Encode | None = None
+) -> np.ndarray:
+    """The vectors of the frames at each chunk's times, end to end."""
+
+    def framed(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        return (encode or encoder.encode_images)(_cropped(p, region, encoder.size) if region else p for p in pictures)
+
+    named = {f"{encoder.identity}/{region or FRAMING}/{name}": times for name, times in chunks.items()}
+    return cached_frames(path, named, None if region else encoder.size, framed)
 
 
 def _cropped(picture: np.ndarray, region: Region, size: Size) -> np.ndarray:
@@ -49,7 +59,7 @@ def cached_frames(
     path: Path,
     chunks: dict[str, np.ndarray],
     size: Size | None,
-    encode: Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]],
+    encode: Encode,
 ) -> np.ndarray:
     """What `encode` makes of the frames at each chunk's times, end to end. Each chunk is cached by its name."""
     cache, state = Cache(), path.is_file() and file_state(path)

@@ -81,7 +81,7 @@ class Data:
 
 
 def read_labels(file: Path | None, media: Path | None, library: Library | None) -> list[Sample]:
-    """Labelled rows, or a library's. Rows without boxes use the features that `library` holds of their videos."""
+    """Labelled rows, or a library's. Rows without boxes use `library`'s features, unless they are coarse."""
     if file is None:
         return []
     file = file / LABELS if is_library(file) else file
@@ -95,7 +95,8 @@ def _borrowing(rows: list[Sample], library: Library | None) -> list[Sample]:
     if library is None or any(row.boxes for row in rows):
         return rows
     named = {row.path.resolve() for row in rows}
-    held = {e.path: e for e in library.entries() if e.path in named and (e.is_current() or not e.path.exists())}
+    coarse, listed = library.coarse(), [entry for entry in library.entries() if entry.path in named]
+    held = {e.path: e for e in listed if (e.digest not in coarse and e.is_current()) or not e.path.exists()}
     entries = [held.get(row.path.resolve()) for row in rows]
     return [
         replace(row, path=library.array_file(e.digest), duration=e.duration) if e else row

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import gather_object
 from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
@@ -47,6 +48,7 @@ class Loop:
         self.modules = nn.ModuleDict({"network": self.network, "techniques": self.techniques})
         if self.settings.average:
             self.modules["average"] = copy.deepcopy(self.network).requires_grad_(False)
+        run.gather = self._gather
         self.optimiser = make_optimiser(self.network, self.techniques, self.settings)
         self.progress, self.kept = Progress(run_id), _copy(self.network)
         self.start = self.kept if self.settings.strengths != [1] else {}
@@ -144,6 +146,10 @@ class Loop:
             if users:
                 own = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
                 parameter.grad = self.accelerator.reduce(own)
+
+    def _gather(self, own: list[Tensor]) -> list[Tensor]:
+        processes = gather_object([[tensor.cpu() for tensor in own]])
+        return [tensor.to(own[0].device) for turn in zip(*processes, strict=True) for tensor in turn]
 
     def _validate(self) -> dict[str, float]:
         """Score the network that would be kept, and keep it, or a step towards it, if that is the best or the last."""

@@ -96,6 +96,8 @@ class Run:
     judge: Callable[[str], Trial] | None = None
     """Tries the network as it is now, under a name."""
     trials: list[Trial] = field(default_factory=list)
+    gather: Callable[[list[Tensor]], list[Tensor]] = list
+    """From a tensor for each batch of the step that this process ran, those of all its batches, in order."""
 
     @property
     def epoch_steps(self) -> int:

@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 
 from whenwhere.core.errors import InputError
 from whenwhere.video.container import open_container, packets
+from whenwhere.video.glance import Packets
 from whenwhere.video.sound import has_sound, sound_frames
 from whenwhere.video.source import Size, Video, check_size
 from whenwhere.video.timecode import Timecode
@@ -47,6 +48,10 @@ class VideoFile(Video):
         super().__init__(path, size, timeline.times, timeline.duration)
         self.timecode = Timecode.parse(next(filter(None, tags), None), rate or self.timecode.rate)
         self.plays_in_browsers = playable and abs(timeline.origin) < 0.01
+        if not timeline.counted:
+            is_key = np.isin(timeline.shown, timeline.keyframes)
+            is_key[0] = True
+            self.packets = Packets(timeline.times, timeline.sizes[timeline.shown], is_key)
 
     def sound(self, start: float, end: float) -> Iterator[av.AudioFrame] | None:
         origin = self._timeline.origin

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whenwhere.core.errors import InputError
+from whenwhere.video.glance import Packets
 from whenwhere.video.timecode import Timecode
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class Video(ABC):
         self.path, self.size, self.times, self.duration = path, size, times, duration
         self.timecode = Timecode(Fraction(self.rate).limit_denominator(1001))
         self.plays_in_browsers = False
+        self.packets: Packets | None = None
+        """Known if single frames can be decoded without the rest."""
 
     @property
     def rate(self) -> float:

@@ -22,6 +22,8 @@ class Timeline:
 
     stamps: np.ndarray
     """[P], the display time of each packet, in the stream's ticks."""
+    sizes: np.ndarray
+    """[P], in bytes."""
     keyframes: np.ndarray
     """The packets at which decoding can start."""
     shown: np.ndarray
@@ -50,9 +52,10 @@ def read_timeline(container: InputContainer, stream: VideoStream) -> Timeline | 
     """The stream's timeline, or None if it has no frames."""
     counted = container.format.name in _COUNTED_FORMATS
     rows = (
-        (p.dts if counted else p.pts, p.duration or 0, p.is_keyframe, p.is_discard) for p in packets(container, stream)
+        (p.dts if counted else p.pts, p.duration or 0, p.size, p.is_keyframe, p.is_discard)
+        for p in packets(container, stream)
     )
-    stamps, lengths, is_key, hidden = np.fromiter(rows, np.dtype((np.float64, 4))).T
+    stamps, lengths, sizes, is_key, hidden = np.fromiter(rows, np.dtype((np.float64, 5))).T
     if not len(stamps):
         return None
     tick, period = float(stream.time_base or 1), 1 / float(stream.guessed_rate or 25)
@@ -67,4 +70,4 @@ def read_timeline(container: InputContainer, stream: VideoStream) -> Timeline | 
     times = (stamps[shown] - stamps[shown[0]]) * tick
     duration = float(times[-1] + (lengths[shown[-1]] * tick or period))
     origin = float(stream.start_time or 0 if counted else stamps[shown[0]]) * tick
-    return Timeline(stamps, keyframes, shown, times, round(duration, 6), origin, counted)
+    return Timeline(stamps, sizes, keyframes, shown, times, round(duration, 6), origin, counted)

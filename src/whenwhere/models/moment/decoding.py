@@ -36,11 +36,13 @@ def choose_spans(
 
     For each rank the prior shortlists what is left, and `correct` sees only that shortlist.
     """
-    left = np.arange(len(spans))
+    is_left = np.ones(len(spans), bool)
     chosen: list[int] = []
-    while len(chosen) < top and len(left):
+    while len(chosen) < top and len(left := np.flatnonzero(is_left)):
         shortlist = left[best_indices(logits[left], SHORTLIST)]
         corrected = logits[shortlist] + (correct(shortlist) if correct else 0)
         chosen.append(int(shortlist[consensus(spans[shortlist], corrected)]))
-        left = left[span_iou(spans[left], spans[chosen[-1]]) <= overlap]
+        start, end = spans[chosen[-1]]
+        near = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start))
+        is_left[near[span_iou(spans[near], (start, end)) > overlap]] = False
     return chosen

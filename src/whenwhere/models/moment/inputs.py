@@ -66,7 +66,7 @@ class Shortlist:
     def of(cls, prior: Prior, chosen: np.ndarray) -> "Shortlist":
         outline = prior.outline
         seconds = np.diff(outline.seconds(chosen))[:, 0].astype(np.float32)
-        return cls(outline.first[chosen], outline.last[chosen], seconds, prior.terms[chosen], prior.logits[chosen])
+        return cls(outline.first[chosen], outline.last[chosen], seconds, prior.terms(chosen), prior.logits[chosen])
 
 
 TERMS = len(WEIGHTS)

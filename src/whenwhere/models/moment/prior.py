@@ -26,6 +26,8 @@ WEIGHTS = {
 _USUAL_SECONDS = 8.0
 _FIRST_SHAPE_TERM = list(WEIGHTS).index("cuts")
 
+Chosen = np.ndarray | slice
+
 
 def relevance(outline: Outline, sentence: np.ndarray) -> np.ndarray:
     """[T], how well each step fits the sentence, less the video's mean.
@@ -46,9 +48,19 @@ def _unusual(change: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=1)
-def shape_terms(outline: Outline) -> dict[str, np.ndarray]:
-    """The terms, [N] each, that do not depend on the sentence."""
-    first, last = outline.first, outline.last
+def _shape_table(outline: Outline) -> np.ndarray:
+    tables = (shape_terms(outline, part) for part in _parts(outline))
+    return np.concatenate([np.stack(list(terms.values()), axis=1, dtype=np.float32) for terms in tables])
+
+
+def _parts(outline: Outline) -> list[slice]:
+    """The candidates of a long video are worked through in parts, to bound memory."""
+    return [slice(start, start + 2**15) for start in range(0, len(outline.first), 2**15)]
+
+
+def shape_terms(outline: Outline, chosen: Chosen) -> dict[str, np.ndarray]:
+    """The terms, [N] each, that do not depend on the sentence, in the order of `WEIGHTS`."""
+    first, last = outline.first[chosen], outline.last[chosen]
     cut, unusual = edge_strength(outline)
     cut[[0, -1]] = np.nan
     activity = np.append(0, _unusual(outline.flicker)[:-1].cumsum())
@@ -64,9 +76,9 @@ def shape_terms(outline: Outline) -> dict[str, np.ndarray]:
     }
 
 
-def evidence_terms(outline: Outline, scores: np.ndarray) -> dict[str, np.ndarray]:
+def evidence_terms(outline: Outline, scores: np.ndarray, chosen: Chosen) -> dict[str, np.ndarray]:
     """The terms, [N] each, that come from the [T] `relevance` of the steps."""
-    first, last, steps = outline.first, outline.last, len(outline)
+    first, last, steps = outline.first[chosen], outline.last[chosen], len(outline)
     length, total = last - first, np.append(0, scores.cumsum())
     # The span's excess over the rest of the video, in standard errors if steps had unit noise.
     excess = (total[last] - total[first]) / np.sqrt(length * (1 - length / (steps + 1)))
@@ -100,8 +112,11 @@ class Prior:
     def __init__(self, outline: Outline, sentence: np.ndarray, penalty: np.ndarray | float = 0) -> None:
         """`penalty`, [T], is taken off the relevance of the steps."""
         self.outline, self.relevance = outline, relevance(outline, sentence) - (penalty - np.mean(penalty))
-        terms = shape_terms(outline) | evidence_terms(outline, self.relevance)
-        self.terms = np.stack([terms[name] for name in WEIGHTS], axis=1, dtype=np.float32)
-        """[N, K], in the order of `WEIGHTS`."""
-        self.logits = self.terms @ np.array(list(WEIGHTS.values()), np.float32)
+        weights = np.array(list(WEIGHTS.values()), np.float32)
+        self.logits = np.concatenate([self.terms(part) @ weights for part in _parts(outline)])
         """[N]."""
+
+    def terms(self, chosen: Chosen = slice(None)) -> np.ndarray:
+        """[N, K], in the order of `WEIGHTS`."""
+        evidence = np.stack(list(evidence_terms(self.outline, self.relevance, chosen).values()), 1, dtype=np.float32)
+        return np.hstack([evidence, _shape_table(self.outline)[chosen]])

@@ -1,10 +1,11 @@
 """What is asked, and a score for it that compares across videos. This is ours, not the paper's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whenwhere.core.features import unit
+from whenwhere.core.features import rivalry, unit
 from whenwhere.models.moment.calibration import PLACES, Calibration, stretched
 from whenwhere.models.moment.inputs import WINDOW_STEPS
 from whenwhere.models.moment.outline import Outline
@@ -16,6 +17,8 @@ _BEST_OF_MANY = 0.65
 """The best of many steps, in the best of many spans, is this much better than a step by chance alone."""
 _PICTURE_SCALE = 0.25
 """Pictures resemble each other far more sharply than they resemble sentences."""
+
+Dot = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,37 +50,35 @@ class Question:
     def read(self, outline: Outline) -> Prior:
         """The prior on a video. A place in a long recording means nothing, so only short ones get the learned one."""
         place = 0 if self.place is None or len(outline) >= WINDOW_STEPS else stretched(self.place, len(outline))
-        return Prior(outline, self.vector, self.penalty(outline.vectors) - place)
+        return Prior(outline, self.vector, self._penalty(outline.vectors.dot, outline.spread) - place)
 
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
-        """[...], that the answer is in steps whose features are [..., D]. Nothing else in the video enters.
-
-        A sentence must beat the typical background sentence, and come near the best one.
-        """
+        """[...], that the answer is in steps whose features are [..., D]. Nothing else in the video enters."""
         vectors = unit(vectors)
-        rivals = vectors @ self.background.T
-        spread, odds = rivals.std(axis=-1).clip(min=1e-6), []
+        return self.odds_by(vectors.dot, *rivalry(vectors, self.background))
+
+    def odds_by(self, dot: Dot, bar: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        """The same, given a way to multiply the steps by a vector, and their `rivalry`."""
+        odds = []
         if self.sentence is not None:
-            bar = (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2
             wording = self.sentence if self.reworded is None else unit(self.sentence + self.reworded)
-            odds.append(_SLOPE * ((vectors @ (wording + self.shift) - bar) / spread - _EVEN_LEAD))
+            odds.append(_SLOPE * ((dot(wording + self.shift) - bar) / spread - _EVEN_LEAD))
         if self.picture is not None:
-            odds.append(_LIKENESS_SLOPE * (vectors @ self.picture - _EVEN_LIKENESS))
-        return np.mean(odds, axis=0) - self.penalty(vectors)
+            odds.append(_LIKENESS_SLOPE * (dot(self.picture) - _EVEN_LIKENESS))
+        return (odds[0] + odds[-1]) / 2 - self._penalty(dot, spread)
 
     def span_odds(self, vectors: np.ndarray) -> float:
         """The same for a span of [T, D] unit vectors: half from its steps pooled, half from the best of them."""
         return float(self.log_odds(vectors.sum(axis=0)) + self.log_odds(vectors).max()) / 2 - _BEST_OF_MANY
 
-    def penalty(self, vectors: np.ndarray) -> np.ndarray | float:
-        """[...], for unit vectors that show what the excluded phrase says and the sentence does not."""
+    def _penalty(self, dot: Dot, spread: np.ndarray) -> np.ndarray | float:
+        """[...], for steps that show what the excluded phrase says and the sentence does not."""
         if self.excluded is None:
             return 0
         typical = self.background.mean(axis=0)
         wanted = np.zeros_like(typical) if self.sentence is None else unit(self.sentence - typical)
         unwanted = self.excluded - typical - (self.excluded - typical) @ wanted * wanted
-        spread = (vectors @ self.background.T).std(axis=-1).clip(min=1e-6)
-        return 3 * (vectors @ unwanted / spread - 0.5).clip(min=0)
+        return 3 * (dot(unwanted) / spread - 0.5).clip(min=0)
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:

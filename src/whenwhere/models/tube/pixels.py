@@ -10,6 +10,7 @@ import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
 from whenwhere.core.errors import InputError
 from whenwhere.encoders.hub import model_files
@@ -19,6 +20,7 @@ from whenwhere.models.tube.encoder import Tokens
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import Stcat, TubeOutput
 
+_FRAMES_AT_ONCE = 8
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -81,8 +83,15 @@ class PixelNetwork(nn.Module):
         return self.ground([self.see(clip.pixels) for clip in clips], self.read([clip.sentence for clip in clips]))
 
     def see(self, pixels: Tensor) -> Tensor:
-        """[T, D, rows, columns]. This does not depend on the sentence."""
-        pixels = pixels.to(self.input_proj.weight.device)
+        """[T, D, rows, columns]. This does not depend on the sentence.
+
+        The backbone's activations would be most of training's memory, so they are made again for the backward pass,
+        a few frames at a time. Batch norm is frozen, so that changes nothing.
+        """
+        parts = pixels.to(self.input_proj.weight.device).split(_FRAMES_AT_ONCE)
+        return torch.cat([checkpoint(self._see, part, use_reentrant=False) for part in parts])
+
+    def _see(self, pixels: Tensor) -> Tensor:
         normalised = (pixels - pixels.new_tensor(_MEAN)[:, None, None]) / pixels.new_tensor(_DEVIATION)[:, None, None]
         return self.input_proj(
             self.backbone(normalised.contiguous(memory_format=torch.channels_last)).last_hidden_state
