@@ -89,7 +89,7 @@ def _changed(pictures: Iterable[np.ndarray], is_new: list[bool]) -> Iterator[np.
     last = None
     for picture in pictures:
         blocks = np.asarray(Image.fromarray(picture).reduce(4), np.int16)  # Grain cancels; a small animal does not.
-        is_new.append(last is None or np.abs(blocks - last).max() > _SAME_LEVELS)
+        is_new.append(last is None or int(np.abs(blocks - last).max()) > _SAME_LEVELS)
         if is_new[-1]:
             last = blocks
             yield picture

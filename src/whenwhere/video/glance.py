@@ -1,7 +1,8 @@
 """Which frames to decode for a coarse look at a video, told from its packets alone. This is ours.
 
 Keyframes decode by themselves. Between them, the size of a packet says how much is new in its picture: a spike is
-a cut, and a busy stretch is something happening. So a brief event is looked at even when no keyframe shows it.
+a cut, and an oddly busy or quiet stretch is something happening. So a brief event is mostly looked at even when no
+keyframe shows it.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 LONGEST_GAP = 4.1
 """With keyframes further apart than this many seconds, a coarse look would miss too much."""
 _SHORTEST_GAP = 1.9
-_SPIKE, _BUSY, _AROUND = 1.8, 1.4, 10
+_SPIKE, _ODD, _AROUND = 1.8, 1.4, 10
 
 
 class Packets(NamedTuple):
@@ -55,8 +56,8 @@ def plan_glance(packets: Packets, edges: np.ndarray) -> Glance | None:
     for key, nearest in zip(keys, np.searchsorted(middles, keys).clip(max=steps - 1), strict=True):
         if key - last >= _SHORTEST_GAP or shot[nearest] != last_shot:
             times[nearest], last, last_shot = key, key, shot[nearest]
-    is_busy = mean > _BUSY * _usual(mean)
-    for stretch in [*_runs(shot + 1), *_runs(is_busy)]:
+    is_odd = (mean > _ODD * _usual(mean)) | (mean < -_usual(-mean) / _ODD)
+    for stretch in [*_runs(shot + 1), *_runs(is_odd)]:
         if np.isnan(times[stretch]).all():
             times[stretch[0]] = middles[stretch[0]]
     return Glance(times, after_cut)
