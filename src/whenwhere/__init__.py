@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from whenwhere.api.train import Trained as Trained
     from whenwhere.api.train import adapt as adapt
     from whenwhere.api.train import train as train
+    from whenwhere.api.upkeep import clear_cache as clear_cache
+    from whenwhere.api.upkeep import doctor as doctor
     from whenwhere.core.errors import InputError as InputError
     from whenwhere.core.errors import WhenwhereError as WhenwhereError
     from whenwhere.core.results import Answer as Answer
@@ -42,6 +44,7 @@ _HOMES = {
     "api.scan": ["scan"],
     "api.search": ["search"],
     "api.train": ["Trained", "adapt", "train"],
+    "api.upkeep": ["clear_cache", "doctor"],
     "core.errors": ["InputError", "WhenwhereError"],
     "core.results": ["Answer", "Moment"],
     "evaluation.report": ["Evaluation"],

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 
 import pytest
@@ -97,3 +99,25 @@ def test_the_official_files(data, name, read, dropped):
     kept, counts = clean_labels(read_rows(file, labelled=True), file)
     assert (counts.read, counts.dropped) == (read, dropped)
     assert all(0 <= start < end <= row.duration for row in kept for start, end in row.windows)
+
+
+@given(
+    st.lists(st.tuples(st.text('ab é猫,;"=\t', max_size=12), st.integers(0, 10**6)), min_size=1, max_size=5),
+    st.sampled_from(",;\t"),
+    st.sampled_from([str.upper, str.title, " {} ".format]),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_any_table_that_a_spreadsheet_saves_reads_back(tmp_path_factory, rows, separator, spelled, newline):
+    writer = csv.writer(text := io.StringIO(), delimiter=separator, lineterminator=newline)
+    writer.writerows([["My labels"], [], map(spelled, ["video", "query", "start", "end"])])
+    for words, tenths in rows:
+        writer.writerows([["a.mp4", f"x{words}", str(tenths / 10).replace(".", ","), clock(tenths / 10 + 1)], [""] * 4])
+    read = rows_of(tmp_path_factory.mktemp("table"), "a.csv", "\ufeff" + text.getvalue())
+    assert [row.query for row in read] == [" ".join(f"x{words}".split()) for words, _ in rows]
+    assert [row.windows[0] for row in read] == [pytest.approx((tenths / 10, tenths / 10 + 1)) for _, tenths in rows]
+
+
+def test_a_cell_can_hold_a_long_tube(tmp_path):
+    boxes = [[frame / 30, 100.5, 100.5, 200.5, 200.5] for frame in range(9000)]
+    [row] = rows_of(tmp_path, "a.csv", f'video,query,start,end,boxes\na.mp4,a dog,0,300,"{boxes}"\n')
+    assert len(row.boxes) == 9000

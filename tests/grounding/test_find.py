@@ -5,11 +5,12 @@ import sys
 
 import numpy as np
 import pytest
+from clips import encode
 from planted_features import load_rows, write_rows
 
 import whenwhere
 from whenwhere.core.spans import span_iou
-from whenwhere.datasets.demo import write_film
+from whenwhere.datasets.demo import shot_pictures, write_film
 
 
 @pytest.mark.parametrize(
@@ -79,3 +80,24 @@ def test_foreign_features_are_refused(tmp_path, cli, encoder, width, message):
 def test_bad_input_exits_2_with_one_message(film, cli, arguments, message):
     [line] = cli("find", film, *arguments, status=2).splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize("frames", [1, 5, 31])
+def test_the_shortest_videos(tmp_path, frames):
+    file = encode(tmp_path / "a.mp4", np.arange(frames) / 10, pictures=list(shot_pictures("cat", frames)))
+    answer = whenwhere.find(file, "where is the cat?", boxes=True)
+    assert answer.found
+    assert 0 <= answer.moments[0].start < answer.moments[0].end <= frames / 10
+    assert answer.moments[0].boxes
+    whenwhere.index(tmp_path, tmp_path / ".library")
+    assert whenwhere.search("a cat", tmp_path / ".library").found
+
+
+def test_a_sentence_that_is_not_valid_text_is_still_read(film):
+    assert whenwhere.find(film, "a cat \udce9").found
+
+
+def test_features_that_claim_years_are_refused(tmp_path, cli):
+    np.save(tmp_path / "a.npy", np.ones((9, 512)))
+    (tmp_path / "features.json").write_text('{"encoder": "clip-b32", "seconds_per_step": 1e9}')
+    assert "48 hours" in cli("find", tmp_path / "a.npy", "a cat", status=2)

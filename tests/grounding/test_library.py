@@ -11,10 +11,15 @@ from clips import encode
 from planted_features import QUICK
 
 import whenwhere
+from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.grounding.background import background_vectors
 from whenwhere.grounding.indexing import Indexed
 from whenwhere.store.cache import Cache
-from whenwhere.store.library import Library, is_library
+from whenwhere.store.library import Entry, Library, is_library
 from whenwhere.store.library_labels import add_label
+from whenwhere.store.sketch import Sketch
+from whenwhere.video.folder import read_picture
 
 
 @pytest.fixture
@@ -134,3 +139,32 @@ def test_a_newer_library_is_refused(drive, tmp_path, cli):
     with Library(tmp_path / "library").database() as database:
         database.execute("PRAGMA user_version = 99")
     assert "newer whenwhere" in cli("search", "a cat", "--library", tmp_path / "library", status=2)
+
+
+def test_a_library_of_format_1_opens_whole_and_is_migrated(drive, tmp_path):
+    library = Library(tmp_path / "library")
+    add_label(library, library.entries()[0], "my pet", (6, 11), absent=False)
+    answer, labels = whenwhere.search("a cat", library.folder), (library.folder / "labels.jsonl").read_text()
+    with library.database() as database:
+        database.executescript("DROP TABLE sketches; PRAGMA user_version = 1")
+    assert whenwhere.search("a cat", library.folder, folder="home").moments[0] in answer.moments
+    assert whenwhere.search("a cat", library.folder) == answer
+    assert whenwhere.index(drive, library.folder) == Indexed(unchanged=3)
+    assert (len(library.sketched()), library.coarse()) == (3, set())
+    assert (library.folder / "labels.jsonl").read_text() == labels
+
+
+def test_every_occurrence_in_hours_of_footage_is_found(tmp_path):
+    encoder, random = load_encoder("clip-b32"), np.random.default_rng(0)
+    pictures = [np.asarray(read_picture(FOOTAGE / f"{name}.jpg").resize(encoder.size)) for name in ("bricks", "cat")]
+    wall, cat = encoder.encode_images(pictures)
+    library, events = Library.create(tmp_path, "clip-b32"), [(100, 102), (900, 945), (2000, 2180), (2190, 2195)]
+    library.add_root(Path("/unplugged"))
+    for hour in range(3):
+        vectors = wall + random.normal(0, 0.004, (3600, 512))
+        for start, end in events:
+            vectors[start:end] += cat - wall
+        library.put_features(f"{hour:064}", vectors, Sketch.of(vectors, background_vectors(encoder)), is_coarse=False)
+        library.put(Entry(0, Path(f"/unplugged/{hour}.mp4"), "", f"{hour:064}", 3600))
+    found = whenwhere.search("a cat", tmp_path, every=True).moments
+    assert sorted((moment.start, moment.end) for moment in found) == sorted(3 * events)

@@ -128,7 +128,8 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
             findings.collect(run)
             report(job.out, card, findings)
             write_model(job.out, card, task.weights())
-            (job.out / CHECKPOINT).unlink(missing_ok=True)
+            for left in [job.out / CHECKPOINT, *job.out.glob(".*.part.safetensors")]:  # Drafts outlive a kill.
+                left.unlink(missing_ok=True)
         accelerator.wait_for_everyone()
 
     try:

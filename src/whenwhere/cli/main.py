@@ -1,8 +1,8 @@
 """The `whenwhere` command."""
 
+import errno
 import logging
 import os
-import sqlite3
 import sys
 from collections.abc import Callable
 from io import TextIOWrapper
@@ -23,6 +23,7 @@ app = App(
 COMMANDS: list[Callable[..., None]] = [
     *(upkeep.demo, asking.find, library.index, asking.search, library.serve, asking.scan, asking.export),
     *(learning.train, learning.adapt, asking.predict, learning.evaluate, learning.grid),
+    *(upkeep.doctor, upkeep.clear_cache),
 ]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
@@ -40,8 +41,9 @@ def run(arguments: list[str]) -> int:
         app([a for a in arguments if a not in ("--verbose", "--quiet")], exit_on_error=False, print_error=False)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader, such as `head`, has left.
-    except (CycloptsError, WhenwhereError, OSError, sqlite3.OperationalError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except (CycloptsError, WhenwhereError, OSError) as error:
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        print(f"error: {error}" + ". Make room, and run the same command to go on." * is_full, file=sys.stderr)
         return 2 if isinstance(error, CycloptsError | InputError) else 1
     except KeyboardInterrupt:
         print("Stopped. Run the same command to go on from here.", file=sys.stderr)

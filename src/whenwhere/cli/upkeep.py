@@ -1,9 +1,12 @@
 """The commands that show and look after an installation."""
 
+from dataclasses import asdict
+from json import dumps
 from pathlib import Path
 
 import whenwhere
-from whenwhere.cli.printing import show_answer, show_evaluation
+from whenwhere.cli import options
+from whenwhere.cli.printing import show_answer, show_evaluation, show_table
 
 
 def demo(*, out: Path = Path("whenwhere-demo")) -> None:
@@ -22,3 +25,30 @@ def demo(*, out: Path = Path("whenwhere-demo")) -> None:
     print("\nTrained on day films, adapted to night films, and scored on other night films:")
     show_evaluation(result.evaluation, as_json=False)
     print(f'\nTry: whenwhere find {result.folder / "film.mp4"} "a cup of coffee"')
+
+
+def doctor(*, json: options.Json = False) -> None:
+    """Report the device, the codecs, the models and the cache."""
+    found = whenwhere.doctor()
+    if json:
+        print(dumps(asdict(found)))
+        return
+    sizes = "features {features} GB of {cap}, models {models} GB, {free} GB free".format_map(found.cache_gb)
+    rows = [
+        ["device", f"{found.device}, in {found.precision}"],
+        ["codecs", ", ".join(name + " (MISSING)" * (not held) for name, held in found.codecs.items())],
+        *([name, "ready" if ready else "is downloaded when first used"] for name, ready in found.models.items()),
+        ["cache", f"{found.cache}: {sizes}"],
+    ]
+    show_table(["versions", ", ".join(" ".join(both) for both in found.versions.items())], rows)
+
+
+def clear_cache(*, models: bool = False) -> None:
+    """Delete the cached features. Libraries and trained models are untouched.
+
+    Parameters
+    ----------
+    models
+        Also delete the converted encoders and detectors, which are converted again when next used.
+    """
+    print(f"Freed {whenwhere.clear_cache(models=models) / 1e6:,.0f} MB.")

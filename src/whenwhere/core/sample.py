@@ -42,4 +42,4 @@ def clean_sentence(sentence: str) -> str:
         raise InputError(f"The sentence has {len(sentence):,} characters. Shorten it to {MAX_SENTENCE_CHARACTERS:,}.")
     if not any(character.isalnum() for character in sentence):
         raise InputError('The sentence has no words. Describe what to find, such as "a dog jumps".')
-    return " ".join(sentence.split())
+    return " ".join(sentence.encode(errors="replace").decode().split())

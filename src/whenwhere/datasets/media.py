@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import ARRAY_SUFFIXES, VIDEO_SUFFIXES, files_under, hdf5_file
@@ -43,11 +44,18 @@ def _id(name: str) -> str:
     return (Path(name).stem if known else name).removeprefix("v_")
 
 
+def _archive(file: Path) -> Any:
+    import h5py
+
+    try:
+        return h5py.File(file)
+    except OSError as error:
+        raise InputError(f"{file} cannot be read as HDF5 ({error}). Fetch it again.") from error
+
+
 def exists(path: Path) -> bool:
     if file := hdf5_file(path):
-        import h5py
-
-        with h5py.File(file) as archive:
+        with _archive(file) as archive:
             return path.relative_to(file).as_posix() in archive
     return path.exists()
 
@@ -55,9 +63,7 @@ def exists(path: Path) -> bool:
 def list_media(root: Path) -> list[Path]:
     """Every video and feature file in a folder tree, or every entry of an HDF5 file."""
     if hdf5_file(root):
-        import h5py
-
-        with h5py.File(root) as archive:
+        with _archive(root) as archive:
             return [root / key for key in sorted(archive)]
     if not (files := files_under(root, VIDEO_SUFFIXES | ARRAY_SUFFIXES)):
         raise InputError(f"{root} holds no videos or feature files. Check the path.")

@@ -8,12 +8,12 @@ import numpy as np
 from whenwhere.core.errors import InputError
 from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import Sample
-from whenwhere.datasets.text import json_lines, read_text
+from whenwhere.datasets.text import json_objects, read_text
 
 
 def read_predictions(file: Path, rows: list[Sample]) -> list[Answer]:
     """One answer for each of a labels file's rows: by `qid` where both files have it, otherwise by order."""
-    records = list(json_lines(read_text(file), file))
+    records = json_objects(read_text(file), file)
     if records and all(row.qid for row in rows) and all("qid" in record for _, record in records):
         by_id = {str(record["qid"]): (place, record) for place, record in records}
         if len(by_id) < len(records):
@@ -44,7 +44,7 @@ def _letters(sentence: str) -> str:
 def read_answers(file: Path) -> list[Answer]:
     """What `find --json`, `search --json` or `predict` wrote."""
     answers = []
-    for place, record in json_lines(read_text(file), file):
+    for place, record in json_objects(read_text(file), file):
         try:
             answers.append(_answer(record, None, str(record["query"])))
         except (KeyError, TypeError, ValueError) as error:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from whenwhere.core.files import write_lines
 from whenwhere.video.source import Frame
 from whenwhere.video.writer import write_video
 
@@ -23,7 +24,7 @@ def write_shapes(folder: Path, clips: int, seed: int, shifted: bool) -> Path:
     """
     random = np.random.default_rng([seed, shifted])
     rows = [_write_clip(folder / f"{number:03}.mp4", random, shifted) for number in range(clips)]
-    (folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    write_lines(folder / "rows.jsonl", map(json.dumps, rows))
     return folder / "rows.jsonl"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from whenwhere.core.files import staged
+from whenwhere.core.files import staged, write_lines
 from whenwhere.datasets.formats import read_records
 from whenwhere.datasets.media import Media
 
@@ -42,5 +42,5 @@ def write_split(file: Path, rows: Iterable[dict[str, Any]], labelled: bool) -> i
             videos.append(row["video"])
             path = os.path.relpath(row["path"].resolve(), file.parent.resolve())
             print(json.dumps({key: row[key] for key in row if key not in dropped} | {"video": path}), file=lines)
-    file.with_suffix(".ids.txt").write_text("".join(f"{video}\n" for video in sorted(set(videos))))
+    write_lines(file.with_suffix(".ids.txt"), sorted(set(videos)))
     return len(videos)

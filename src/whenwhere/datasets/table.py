@@ -23,6 +23,7 @@ def column_name(heading: str) -> str:
 
 def read_table(text: str, file: Path, needed: set[str]) -> tuple[list[Record], str]:
     """The rows under the first line that names the `needed` columns, and the file's separator."""
+    csv.field_size_limit(2**31 - 1)  # One cell can hold a long tube.
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:

@@ -40,6 +40,17 @@ def json_lines(text: str, file: Path) -> Iterator[Record]:
             yield as_record(parse_json(line, file, number), file, f"line {number}")
 
 
+def json_objects(text: str, file: Path) -> list[Record]:
+    """From JSON Lines, or from one object or list, laid out in any way."""
+    first = text.lstrip().partition("\n")[0].strip()
+    if first != "{" and not first.startswith("["):
+        return list(json_lines(text, file))
+    whole = parse_json(text, file)
+    return [
+        as_record(item, file, f"item {n}") for n, item in enumerate(whole if isinstance(whole, list) else [whole], 1)
+    ]
+
+
 def as_record(value: Any, file: Path, place: str) -> Record:
     if not isinstance(value, dict):
         raise InputError(f"{file}, {place}: this is not a JSON object. Write each row as {{…}}.")

@@ -46,7 +46,11 @@ def load_checkpoint(folder: Path, kinds: tuple[str, ...]) -> tuple[Any, list[flo
             raise ValueError(f"its type is {kind}")
         pixels = json.loads((folder / "preprocessor_config.json").read_bytes())
         loader = transformers.AutoModelForZeroShotObjectDetection if kind.startswith("owl") else transformers.AutoModel
-        model = loader.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
+        # A config may name an attention kernel on the hub, which is code.
+        attention = "eager" if kind.startswith("owl") else "sdpa"
+        model = loader.from_pretrained(
+            folder, dtype=torch.float32, trust_remote_code=False, attn_implementation=attention
+        )
         model = _fixed_resolution(model) if kind == "siglip2" else model
         return model.eval(), pixels["image_mean"], pixels["image_std"]
     except (OSError, ValueError, KeyError, RuntimeError) as error:

@@ -12,7 +12,7 @@ from whenwhere.encoders.hub import converted_folder
 from whenwhere.encoders.names import HUB_NAMES, canonical
 
 DEFAULT_DETECTOR = "owlvit-b32"
-_DETECTORS = {DEFAULT_DETECTOR: "google/owlvit-base-patch32", "owlv2-b16": "google/owlv2-base-patch16-ensemble"}
+DETECTORS = {DEFAULT_DETECTOR: "google/owlvit-base-patch32", "owlv2-b16": "google/owlv2-base-patch16-ensemble"}
 
 
 class Regions(NamedTuple):
@@ -39,14 +39,17 @@ class Regions(NamedTuple):
 class Detector(Encoder):
     cpu_batch, kinds = 1, ("owlvit", "owlv2")
 
+    def _english_only(self) -> str:
+        return "Boxes need English, and cannot be found for {!r}. Translate it, or leave out --boxes."
+
 
 def detector_name(name: str | None) -> str:
     """The detector's hub name or folder."""
-    full = canonical(_DETECTORS.get((name or DEFAULT_DETECTOR).lower(), name or ""))
+    full = canonical(DETECTORS.get((name or DEFAULT_DETECTOR).lower(), name or ""))
     if not is_pretrained(full) or full in HUB_NAMES:
         raise InputError(
             f"There is no detector called {name}. "
-            f"Use {', '.join(_DETECTORS)}, or the hub name or folder of an OWL-ViT or OWLv2 model."
+            f"Use {', '.join(DETECTORS)}, or the hub name or folder of an OWL-ViT or OWLv2 model."
         )
     return full
 

@@ -56,12 +56,14 @@ class Encoder:
 
     def encode_text(self, sentence: str) -> TextFeatures:
         letters = [character for character in sentence if character.isalpha()]
-        if self.name == "clip-b32" and 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
-            raise InputError(
-                f"clip-b32 reads English, and cannot read {sentence[:60]!r}. "
-                "Translate it, or use --encoder siglip2-b16, which reads over a hundred languages."
-            )
+        if (refusal := self._english_only()) and 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
+            raise InputError(refusal.format(sentence[:60]))
         return self._sentences(sentence)
+
+    def _english_only(self) -> str:
+        """What to say of a sentence in another script, if the model is known not to read one."""
+        remedy = "Translate it, or use --encoder siglip2-b16, which reads over a hundred languages."
+        return f"clip-b32 reads English, and cannot read {{!r}}. {remedy}" * (self.name == "clip-b32")
 
     @cached_property
     def _source(self) -> Path:

@@ -23,6 +23,10 @@ def converted_folder(source: str) -> Path:
     return cache_root() / "models" / f"{readable}-{hashlib.sha256(state.encode()).hexdigest()[:12]}"
 
 
+def converted_folders() -> list[Path]:
+    return [folder.parent for folder in (cache_root() / "models").glob(f"*-{'[0-9a-f]' * 12}/vocabulary")]
+
+
 def model_files(source: str, weights: bool = True) -> Path:
     """The local folder `source`, or a download of the hub model of that name. A cached copy needs no network."""
     if Path(source).is_dir():

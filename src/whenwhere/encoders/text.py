@@ -1,5 +1,6 @@
 """A CLIP-like text tower: from a sentence to its features."""
 
+import logging
 from math import ceil
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from tokenizers import Tokenizer
 
 from whenwhere.core.features import TextFeatures, unit
 from whenwhere.encoders.runtime import Network
+
+log = logging.getLogger(__name__)
 
 
 class TextEncoder:
@@ -21,10 +24,14 @@ class TextEncoder:
         self._tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a sentence stays text.
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        self._unknown = self._tokenizer.token_to_id("<unk>")
 
     def __call__(self, sentence: str) -> TextFeatures:
         """Text longer than the model's context is read in equal pieces, whose vectors are averaged."""
         encoding = self._tokenizer.encode(sentence.lower(), add_special_tokens=False)
+        if unread := [encoding.offsets[n] for n, token in enumerate(encoding.ids) if token == self._unknown]:
+            parts = " ".join(sentence[start:end] for start, end in unread)
+            log.warning("The encoder cannot read %r in %r. siglip2-b16 reads any script.", parts[:60], sentence[:60])
         room = len(self._positions) - self._tokenizer.num_special_tokens_to_add(False)
         encoding.truncate(ceil(len(encoding) / ceil(len(encoding) / room)))
         whole = self._tokenizer.post_process(encoding)

@@ -12,6 +12,7 @@ from whenwhere.encoders.dual import load_encoder
 from whenwhere.store.cache import Cache, settled_state
 from whenwhere.store.coarse_features import CoarseVideo
 from whenwhere.store.video_features import encode_video
+from whenwhere.video.reader import check_header
 
 
 class Order(NamedTuple):
@@ -32,7 +33,7 @@ class Read(NamedTuple):
 def read_video(order: Order) -> Read | str:
     """What was read, or why it could not be."""
     try:
-        known = Read(settled_state(order.file), Cache().fingerprint(order.file))
+        known = Read(settled_state(order.file), Cache().fingerprint(order.file, check_header))
         if order.arrays and (order.arrays / f"{known.digest}.npy").exists():
             return known
         encoder = load_encoder(order.encoder)

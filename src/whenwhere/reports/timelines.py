@@ -76,7 +76,7 @@ def _write_otio(events: list[Event], file: Path) -> None:
             media = otio.schema.ExternalReference(event.path.as_uri(), frames(event, 0, event.frames))
             clip = otio.schema.Clip(_printable(event.path.name), media, used, {"whenwhere": {"query": event.note}})
             track.append(clip if kind == "Video" or event.has_sound else otio.schema.Gap(duration=used.duration))
-    timeline.to_json_file(str(file))
+    file.write_text(timeline.to_json_string(), "utf-8")
 
 
 def _write_edl(events: list[Event], file: Path) -> None:

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ DEFAULT_CAP_GB = 20.0
 _SETTLE_SECONDS = 2.0
 """File times can be this coarse."""
 
+_CATALOGUE = "catalogue.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, bytes INTEGER NOT NULL, used REAL NOT NULL);
 CREATE INDEX IF NOT EXISTS arrays_by_use ON arrays (used, bytes);
@@ -76,8 +77,11 @@ class Cache:
                 (self.folder / name).unlink(missing_ok=True)
                 database.execute("DELETE FROM arrays WHERE name = ?", (name,))
 
-    def fingerprint(self, path: Path) -> str:
-        """A hash of a file's contents, read again whenever it may have changed. A folder's is of its listing."""
+    def fingerprint(self, path: Path, check: Callable[[Path], None] | None = None) -> str:
+        """A hash of a file's contents, read again whenever it may have changed. A folder's is of its listing.
+
+        `check` is called before a file is read, so that a wrong one is refused quickly.
+        """
         if path.is_dir():
             listing = [(file.name, file_state(file)) for file in sorted(path.iterdir()) if file.is_file()]
             return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
@@ -86,6 +90,8 @@ class Cache:
             known = database.execute("SELECT digest FROM files WHERE path = ? AND state = ?", key).fetchone()
         if known:
             return str(known[0])
+        if check:
+            check(path)
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         if key[1]:
@@ -100,7 +106,18 @@ class Cache:
             return None
 
     def _database(self) -> AbstractContextManager[sqlite3.Connection]:
-        return transaction(self.folder / "catalogue.sqlite", _SCHEMA)
+        return transaction(self.folder / _CATALOGUE, _SCHEMA, "Run `whenwhere clear-cache`.")
+
+
+def clear_features() -> int:
+    """Delete the cache's own files and no others, even if its catalogue is damaged. Returns the bytes freed."""
+    folder, digit, freed = cache_root() / "features", "[0-9a-f]", 0
+    for pattern in (f"{digit * 2}/{digit * 30}.npy", f"{digit * 2}/.*.part.npy", f"{_CATALOGUE}*"):
+        for file in folder.glob(pattern):
+            with suppress(FileNotFoundError):
+                freed += file.stat().st_size
+                file.unlink()
+    return freed
 
 
 def settled_state(path: Path) -> str:

@@ -5,11 +5,20 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from whenwhere.core.errors import InputError, WhenwhereError
+
 
 @contextmanager
-def transaction(file: Path, schema: str = "") -> Iterator[sqlite3.Connection]:
+def transaction(
+    file: Path, schema: str = "", remedy: str = "Restore it, or index anew."
+) -> Iterator[sqlite3.Connection]:
     """A connection whose changes are committed together, or not at all. `schema` is run first."""
-    with closing(sqlite3.connect(file, timeout=60)) as connection:
-        connection.executescript(f"PRAGMA foreign_keys = ON; {schema}")
-        with connection:
-            yield connection
+    try:
+        with closing(sqlite3.connect(file, timeout=60)) as connection:
+            connection.executescript(f"PRAGMA foreign_keys = ON; {schema}")
+            with connection:
+                yield connection
+    except sqlite3.OperationalError as error:
+        raise WhenwhereError(f"{file} cannot be used ({error}). Check its disk's room and permissions.") from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{file} is damaged ({error}). {remedy}") from error

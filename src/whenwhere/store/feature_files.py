@@ -9,6 +9,7 @@ from pydantic import BaseModel, PositiveFloat, ValidationError
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.paths import hdf5_file
+from whenwhere.video.source import check_duration
 
 UNNAMED = "unnamed"
 """The encoder of features that nothing describes."""
@@ -42,6 +43,7 @@ def read_features(path: Path, duration: float | None, encoder: str) -> VideoFeat
         raise InputError(f"{path} has no timing. Give seconds_per_step in a features.json beside it.")
     covered = step * len(vectors)
     duration = duration or covered
+    check_duration(path, duration)
     if abs(covered - duration) > max(3 * step, 0.1 * duration):
         raise InputError(
             f"{path} has {len(vectors)} steps of {step:g} s, but the video lasts {duration:g} s. "

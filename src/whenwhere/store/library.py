@@ -76,13 +76,12 @@ class Library:
         if not is_library(folder):
             raise InputError(f"{folder} is not a library. Make one with `whenwhere index FOLDER --library {folder}`.")
         self.folder, self.arrays = folder, folder / "arrays"
-        try:
-            with self.database() as database:
-                if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-                    raise InputError(f"{folder} was made by a newer whenwhere (format {version}). Upgrade.")
-                self.encoder: str = database.execute("SELECT encoder FROM facts").fetchone()[0]
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{folder / CATALOGUE} cannot be read ({error}). Restore it, or index anew.") from error
+        with self.database() as database:
+            if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+                raise InputError(f"{folder} was made by a newer whenwhere (format {version}). Upgrade.")
+            if not version:
+                raise InputError(f"{folder / CATALOGUE} is empty, or not a library's. Restore it, or index anew.")
+            self.encoder: str = database.execute("SELECT encoder FROM facts").fetchone()[0]
 
     @classmethod
     def create(cls, folder: Path, encoder: str) -> "Library":

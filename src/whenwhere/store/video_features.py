@@ -12,8 +12,8 @@ from whenwhere.core.progress import track
 from whenwhere.core.results import Region
 from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
-from whenwhere.video.reader import file_state, open_video
-from whenwhere.video.source import Size
+from whenwhere.video.reader import check_header, file_state, open_video
+from whenwhere.video.source import Size, warn_if_cut_short
 
 SECONDS_PER_STEP = 1.0
 FRAMING = "stretch"
@@ -24,8 +24,16 @@ Encode = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
 
 
 def video_duration(path: Path) -> float:
+    """Says where reading stops, if that is before the end that the file states."""
+
+    def measure() -> np.ndarray:
+        video = open_video(path)
+        return np.array([video.duration, video.stated_duration])
+
     cache = Cache()
-    return float(cache.remember(f"{cache.fingerprint(path)}/duration", lambda: np.array(open_video(path).duration)))
+    duration, stated = cache.remember(f"{cache.fingerprint(path, check_header)}/durations", measure).tolist()
+    warn_if_cut_short(path, duration, stated)
+    return float(duration)
 
 
 def encode_video(path: Path, encoder: Encoder, region: Region | None = None) -> VideoFeatures:

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from whenwhere.core.errors import InputError
+from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.files import staged
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -39,7 +39,10 @@ def save_checkpoint(
     with staged(folder / CHECKPOINT, durable=True) as draft:
         # Copies on the CPU: on a GPU, a GRU's weights are views of one block, which safetensors refuses.
         tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-        save_file(tensors, draft, {"progress": json.dumps(asdict(progress))})
+        try:
+            save_file(tensors, draft, {"progress": json.dumps(asdict(progress))})
+        except SafetensorError as error:
+            raise WhenwhereError(f"{folder / CHECKPOINT} cannot be written ({error}). Make room, and go on.") from error
 
 
 def read_progress(folder: Path) -> Progress | None:

@@ -142,10 +142,10 @@ class Loop:
         """Sum gradients over the processes. A parameter that none of them used is left without one."""
         parameters = [parameter for group in self.optimiser.param_groups for parameter in group["params"]]
         used = parameters[0].new_tensor([parameter.grad is not None for parameter in parameters])
-        for parameter, users in zip(parameters, self.accelerator.reduce(used).tolist(), strict=True):
+        for parameter, users in zip(parameters, self.accelerator.reduce(used, "sum").tolist(), strict=True):
             if users:
                 own = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
-                parameter.grad = self.accelerator.reduce(own)
+                parameter.grad = self.accelerator.reduce(own, "sum")
 
     def _gather(self, own: list[Tensor]) -> list[Tensor]:
         processes = gather_object([[tensor.cpu() for tensor in own]])

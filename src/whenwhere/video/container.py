@@ -1,5 +1,6 @@
 """Opening a media file so that it can lead the decoder nowhere else."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from whenwhere.core.errors import InputError
+from whenwhere.video.source import MAX_PIXELS, check_duration, check_size
 
 # Self-contained formats only: playlists (hls, concat, dash) name other files and addresses.
 _FORMATS = "mov,matroska,avi,mxf,mpegts,mpeg,mpegvideo,flv,asf,ogg,gif,apng,dv,ivf,nut,rm,yuv4mpegpipe,h264,hevc"
@@ -29,7 +31,20 @@ def open_container(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         streams = [s for s in streams if s.codec_context is not None]
         if not streams:
             raise InputError(f"{path} has no moving picture that can be decoded. Name a video file.")
-        yield container, max(streams, key=lambda s: (Disposition.default in s.disposition, s.width * s.height))
+        stream = max(streams, key=lambda s: (Disposition.default in s.disposition, s.width * s.height))
+        check_size(path, stream.width, stream.height)
+        if container.format.name.startswith("mov"):  # Other formats may only guess their duration.
+            check_duration(path, stated_duration(container, stream))
+        stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}  # The size can change later.
+        yield container, stream
+
+
+def stated_duration(container: InputContainer, stream: Stream) -> float:
+    """What the header says of the stream, in seconds, or 0."""
+    tick = float(stream.time_base or 0)
+    if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3]) - (stream.start_time or 0) * tick
+    return (stream.frames if container.format.name == "avi" else stream.duration or 0) * tick
 
 
 def packets(container: InputContainer, stream: Stream) -> Iterator[av.Packet]:

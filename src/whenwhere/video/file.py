@@ -14,10 +14,11 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from whenwhere.core.errors import InputError
-from whenwhere.video.container import open_container, packets
+from whenwhere.video import hdr
+from whenwhere.video.container import open_container, packets, stated_duration
 from whenwhere.video.glance import Packets
 from whenwhere.video.sound import has_sound, sound_frames
-from whenwhere.video.source import Size, Video, check_size
+from whenwhere.video.source import Size, Video, warn_if_cut_short
 from whenwhere.video.timecode import Timecode
 from whenwhere.video.timeline import read_timeline
 
@@ -30,8 +31,7 @@ _SEEK_PACKETS = 1000
 class VideoFile(Video):
     def __init__(self, path: Path) -> None:
         with open_container(path) as (container, stream):
-            check_size(path, stream.width, stream.height)
-            stated = float((stream.duration or 0) * (stream.time_base or 0))
+            stated = stated_duration(container, stream)
             aspect = float(stream.sample_aspect_ratio or 1)
             rate, playable = stream.guessed_rate, _plays_in_browsers(container, stream)
             described = [stream.metadata, container.metadata, *(other.metadata for other in container.streams)]
@@ -41,11 +41,11 @@ class VideoFile(Video):
             first = next(_decode(stream.codec_context, packets(container, stream)), None)
         if timeline is None or first is None:
             raise InputError(f"{path} has no frame that can be decoded. Name a file that a player can show.")
-        if stated > timeline.duration + 2:
-            log.warning("%s is damaged: reading stopped at %.1f s of %.1f s.", path, timeline.duration, stated)
+        warn_if_cut_short(path, timeline.duration, stated)
         self._timeline, self._turns = timeline, round(first.rotation / 90) % 4
         size = self._turned((round(first.width * aspect), first.height))
         super().__init__(path, size, timeline.times, timeline.duration)
+        self.stated_duration = stated
         self.timecode = Timecode.parse(next(filter(None, tags), None), rate or self.timecode.rate)
         self.plays_in_browsers = playable and abs(timeline.origin) < 0.01
         if not timeline.counted:
@@ -69,8 +69,12 @@ class VideoFile(Video):
                 lost.append(self.times[index])
                 yield np.zeros((size[1], size[0], 3), np.uint8)
             else:
-                scaled = scaler.reformat(frame, width, height, "rgb24", interpolation="BICUBIC")
-                yield np.ascontiguousarray(np.rot90(scaled.to_ndarray(), self._turns))
+                is_hdr = frame.color_trc in (hdr.PQ, hdr.HLG)
+                scaled = scaler.reformat(
+                    frame, width, height, "rgb48le" if is_hdr else "rgb24", interpolation="BICUBIC"
+                )
+                pixels = hdr.tone_mapped(scaled.to_ndarray(), frame.color_trc) if is_hdr else scaled.to_ndarray()
+                yield np.ascontiguousarray(np.rot90(pixels, self._turns))
         if lost:
             log.warning("%s is damaged between %.1f s and %.1f s: lost frames are black.", self.path, lost[0], lost[-1])
 

@@ -16,6 +16,14 @@ def open_video(path: Path) -> Video:
     return _open_file(path, file_state(path))
 
 
+def check_header(path: Path) -> None:
+    """Refuse a file that is not a video, or is past the limits, without reading it all."""
+    from whenwhere.video.container import open_container
+
+    with open_container(path):
+        pass
+
+
 def file_state(path: Path) -> tuple[int, ...]:
     """Numbers that change whenever the file does, even if its size and modification time are put back."""
     if not path.is_file():

@@ -1,9 +1,11 @@
 """What every kind of footage offers: a list of frame times, and upright pictures on request."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,8 @@ from whenwhere.video.timecode import Timecode
 
 if TYPE_CHECKING:
     from av import AudioFrame
+
+log = logging.getLogger(__name__)
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 8192
@@ -36,8 +40,8 @@ class Video(ABC):
     """Footage. `size` is that of the upright picture with square pixels, and `times` starts at zero."""
 
     def __init__(self, path: Path, size: Size, times: np.ndarray, duration: float) -> None:
-        if duration > MAX_HOURS * 3600:
-            raise InputError(f"{path} lasts over {MAX_HOURS} hours. Split it into shorter files.")
+        check_duration(path, duration)
+        self.stated_duration = duration
         self.path, self.size, self.times, self.duration = path, size, times, duration
         self.timecode = Timecode(Fraction(self.rate).limit_denominator(1001))
         self.plays_in_browsers = False
@@ -75,6 +79,18 @@ class Video(ABC):
     @abstractmethod
     def _pictures(self, indices: np.ndarray, size: Size) -> Iterator[np.ndarray]:
         """One picture for each of the rising `indices` into `times`."""
+
+
+def check_duration(path: Path, seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"{path} lasts over {MAX_HOURS} hours. Split it into shorter files.")
+
+
+@lru_cache(maxsize=1024)
+def warn_if_cut_short(path: Path, duration: float, stated: float) -> None:
+    """Once for each file."""
+    if stated > duration + 2:
+        log.warning("%s is damaged: reading stopped at %.1f s of %.1f s.", path, duration, stated)
 
 
 def check_size(path: Path | str, width: int, height: int) -> None:

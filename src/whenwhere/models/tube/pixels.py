@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -42,8 +42,8 @@ class PixelNetwork(nn.Module):
     def __init__(self, settings: TubeSettings, pretrained: Pretrained) -> None:
         super().__init__()
         self.settings, self.pretrained = settings, pretrained
-        self.backbone = transformers.ResNetModel(transformers.ResNetConfig(**json.loads(pretrained.backbone)))
-        text = transformers.RobertaConfig(**json.loads(pretrained.text_model))
+        self.backbone = transformers.ResNetModel(transformers.ResNetConfig(**_sizes(pretrained.backbone)))
+        text = transformers.RobertaConfig(**_sizes(pretrained.text_model))
         self.text_model = transformers.RobertaModel(text, add_pooling_layer=False)
         self.tokenizer = Tokenizer.from_str(pretrained.tokenizer)
         self.tokenizer.encode_special_tokens = True
@@ -67,7 +67,7 @@ class PixelNetwork(nn.Module):
                 raise ValueError("they are of other types")
             network = cls(settings, Pretrained(configs[0], configs[1], (text / "tokenizer.json").read_text("utf-8")))
             for part, folder in [(network.backbone, backbone), (network.text_model, text)] if weights else []:
-                part.load_state_dict(type(part).from_pretrained(folder).state_dict(), strict=False)
+                part.load_state_dict(type(part).from_pretrained(folder, config=part.config).state_dict(), strict=False)
         except (OSError, KeyError, ValueError) as error:
             raise InputError(
                 f"{backbone} and {text} must be a ResNet and a RoBERTa from transformers: {error}."
@@ -120,6 +120,11 @@ class PixelNetwork(nn.Module):
         output = self.stcat(tokens, corners.expand(-1, visual.shape[1], -1, -1))
         output.grids = grids
         return output
+
+
+def _sizes(config: str) -> dict[str, Any]:
+    """A model's config, less any choice of kernel, which could name code on the hub."""
+    return {key: value for key, value in json.loads(config).items() if "implementation" not in key}
 
 
 def _cells(rows: int, columns: int) -> np.ndarray:

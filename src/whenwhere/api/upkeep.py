@@ -1,0 +1,78 @@
+"""Looking after an installation."""
+
+import platform
+import shutil
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from whenwhere.core.files import cache_root
+from whenwhere.encoders.detector import DETECTORS
+from whenwhere.encoders.hardware import device_name, torch_precision
+from whenwhere.encoders.hub import converted_folder, converted_folders
+from whenwhere.encoders.names import HUB_NAMES
+from whenwhere.encoders.runtime import import_openvino
+from whenwhere.store.cache import Cache, clear_features
+
+_DECODERS = {"H.264": "h264", "HEVC": "hevc", "VP9": "vp9", "AV1": "libdav1d", "MPEG-2": "mpeg2video"}
+_DECODERS |= {"MPEG-4": "mpeg4", "ProRes": "prores", "DNxHR": "dnxhd", "GIF": "gif"}
+_ENCODERS = {"writing H.264": "libx264", "writing AAC": "aac"}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    versions: dict[str, str]
+    device: str
+    precision: str
+    codecs: dict[str, bool]
+    models: dict[str, bool]
+    """Whether each is ready to run offline."""
+    cache: str
+    cache_gb: dict[str, float]
+    """Of `features`, their `cap`, converted `models`, and the disk's `free` space."""
+
+
+def doctor() -> Diagnosis:
+    """The device, the codecs, the models and the cache. Nothing is downloaded."""
+    import av
+    from huggingface_hub import try_to_load_from_cache
+
+    if (device := device_name()) == "cpu":
+        core = import_openvino().Core()
+        name = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
+        precision = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    else:
+        import torch
+
+        name = torch.cuda.get_device_name(device) if device.startswith("cuda") else platform.machine()
+        precision = str(torch_precision(device)).removeprefix("torch.")
+
+    def is_ready(source: str) -> bool:
+        converted = all((converted_folder(source) / part).exists() for part in ("image", "text", "vocabulary"))
+        weights = (try_to_load_from_cache(source, f"{lead}model.safetensors") for lead in ("", "open_clip_"))
+        return (converted and device == "cpu") or any(isinstance(file, str) for file in weights)
+
+    cache, packages = Cache(), ("whenwhere", "torch", "openvino", "transformers", "av")
+    sizes = {
+        "features": cache.size(),
+        "cap": cache.cap_bytes,
+        "models": sum(file.stat().st_size for folder in converted_folders() for file in folder.rglob("*")),
+        "free": shutil.disk_usage(cache.folder).free,
+    }
+    return Diagnosis(
+        {"python": platform.python_version()} | {package: version(package) for package in packages},
+        f"{device} ({name})",
+        precision,
+        {label: codec in av.codecs_available for label, codec in (_DECODERS | _ENCODERS).items()},
+        {short: is_ready(source) for short, source in (HUB_NAMES | DETECTORS).items()},
+        str(cache_root()),
+        {label: round(size / 1e9, 2) for label, size in sizes.items()},
+    )
+
+
+def clear_cache(*, models: bool = False) -> int:
+    """Delete the cached features, and with `models` the converted models. Returns the bytes freed."""
+    freed = clear_features()
+    for folder in converted_folders() if models else []:
+        freed += sum(file.stat().st_size for file in folder.rglob("*"))
+        shutil.rmtree(folder)
+    return freed
