@@ -79,6 +79,5 @@ if __name__ == "__main__":
         results = {"thorough": over_seeds(labels, [None], thorough=True), "default": over_seeds(labels, [None])}
         print_table(name, results, ["R1@0.5", "R1@0.7", "mIoU"], ["thorough"])
         for thorough in (True, False):
-            print(
-                f"search, thorough={thorough}: R1@0.5 {searched(rows, folder, folder / f'.library-{thorough}', thorough):.1f}"
-            )
+            recall = searched(rows, folder, folder / f".library-{thorough}", thorough)
+            print(f"search, thorough={thorough}: R1@0.5 {recall:.1f}", flush=True)

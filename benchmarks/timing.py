@@ -47,8 +47,8 @@ def unseen():
     os.environ["WHENWHERE_CACHE"] = str(cache := Path("runs/cache").resolve())
     shutil.rmtree(cache / "features", ignore_errors=True)
     background_vectors(load_encoder("clip-b32"))
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
+    with tempfile.TemporaryDirectory(dir="runs") as folder:
+        yield Path(folder).resolve()
 
 
 def row(*cells):

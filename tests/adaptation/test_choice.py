@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from planted_features import QUICK, load_rows, write_rows
+from planted_features import load_rows, write_rows
 
 import whenwhere
 from whenwhere.adaptation.choice import Judge
@@ -90,7 +90,7 @@ def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_p
 
 
 def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
-    options = {"source": planted / "source/rows.jsonl", "techniques": ["domain"], "recipe": QUICK, "epochs": 30}
+    options = {"source": planted / "source/rows.jsonl", "techniques": ["domain"], "epochs": 12}
     target = write_rows(
         tmp_path / "rows.jsonl",
         [

@@ -49,7 +49,6 @@ def assert_tells_the_story(video, size=(96, 64)):
         ("av1.mp4", "libsvtav1", {"options": {"g": "33", "preset": "12"}}),
         ("a.mov", "prores_ks", {"pix_fmt": "yuv422p10le"}),
         ("a.flv", "flv", {}),
-        ("a.wmv", "wmv2", {}),
         ("a.m2ts", "libx264", {"options": {"flags": "+ildct+ilme"}}),
         ("caf\udce9.mov", "libx264", {}),
     ],

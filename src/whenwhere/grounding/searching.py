@@ -47,6 +47,7 @@ def search_shelf(
         spans, odds = finder.ranked(prior, query, question, min(top, rises + 2), overlap=0)
         return [_Found(own, span, entry, window) for own, span in zip(odds, spans, strict=True)]
 
+    asked, top = top, max(top, _CLOSE_LOOKS)
     found: list[_Found] = []
     decoded: dict[int, list[Sequence[float]]] = {}
     windows = 0
@@ -68,7 +69,7 @@ def search_shelf(
             nearest = max(again, key=lambda f: float(span_iou(f.span, first.span)))
             if span_iou(nearest.span, first.span) > 0:
                 found = _best_apart([f for f in found if f is not first], [nearest])
-    return [Hit(f.entry, moment(str(f.entry.path), f.span, probability(np.array(f.odds)))) for f in found]
+    return [Hit(f.entry, moment(str(f.entry.path), f.span, probability(np.array(f.odds)))) for f in found[:asked]]
 
 
 def _rises(above: np.ndarray) -> int:

@@ -38,7 +38,7 @@ class CoarseVideo:
             return np.array((packets and plan_glance(packets, edges)) or [], np.float64)
 
         planned = cache.remember(f"{cache.fingerprint(path)}/glance", plan)
-        return cls(path, encoder, region, Glance(planned[0], planned[1] > 0), edges) if planned.size else None
+        return cls(path, encoder, region, Glance(planned[0], *planned[1:] > 0), edges) if planned.size else None
 
     def features(self) -> VideoFeatures:
         seen, shot = self.seen, self.glance.after_cut.cumsum()
@@ -58,7 +58,7 @@ class CoarseVideo:
         """The stretches of steps, from one look to the next, in which these ends of moments are still uncertain."""
         bounds, steps = np.union1d(self.seen, [0, len(self.edges) - 1]), set()
         for edge in (int(np.abs(self.edges - time).argmin()) for time in seconds):
-            if 0 < edge < len(self.edges) - 1 and not self.glance.after_cut[edge]:
+            if 0 < edge < len(self.edges) - 1 and not self.glance.is_exact[edge]:
                 steps |= {edge - 1, edge}
         return {(int(bounds[n - 1]), int(bounds[n])) for n in np.searchsorted(bounds, list(steps), "right")}
 

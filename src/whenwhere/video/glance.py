@@ -31,6 +31,8 @@ class Glance(NamedTuple):
     """The time of the frame to look at, or NaN."""
     after_cut: np.ndarray
     """Whether the picture seems to cut where the step begins."""
+    is_exact: np.ndarray
+    """Whether a keyframe marks that cut. A spike may come a few frames late."""
 
 
 def plan_glance(packets: Packets, edges: np.ndarray) -> Glance | None:
@@ -47,10 +49,10 @@ def plan_glance(packets: Packets, edges: np.ndarray) -> Glance | None:
     mean = np.bincount(step, sizes * ~is_spike, steps) / np.bincount(step, minlength=steps).clip(min=1)
 
     # An encoder breaks its rhythm of keyframes only for a cut.
-    cuts = np.concatenate([seconds[is_spike], keys[1:][gaps[:-1] < 0.9 * np.percentile(gaps, 90)]])
-    middles, after_cut = (edges[:-1] + edges[1:]) / 2, np.zeros(steps + 1, bool)
-    after_cut[np.searchsorted(middles, cuts)] = True
-    after_cut, shot = after_cut[:-1], after_cut[:-1].cumsum()
+    middles, cuts = (edges[:-1] + edges[1:]) / 2, keys[1:][gaps[:-1] < 0.9 * np.percentile(gaps, 90)]
+    is_exact, after_spike = (np.isin(range(steps), np.searchsorted(middles, at)) for at in (cuts, seconds[is_spike]))
+    after_cut = is_exact | after_spike
+    shot = after_cut.cumsum()
 
     times, last, last_shot = np.full(steps, np.nan), -np.inf, -1
     for key, nearest in zip(keys, np.searchsorted(middles, keys).clip(max=steps - 1), strict=True):
@@ -60,7 +62,7 @@ def plan_glance(packets: Packets, edges: np.ndarray) -> Glance | None:
     for stretch in [*_runs(shot + 1), *_runs(is_odd)]:
         if np.isnan(times[stretch]).all():
             times[stretch[0]] = middles[stretch[0]]
-    return Glance(times, after_cut)
+    return Glance(times, after_cut, is_exact)
 
 
 def _usual(values: np.ndarray) -> np.ndarray:

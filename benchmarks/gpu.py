@@ -1,0 +1,89 @@
+"""On a GPU: agreement with the CPU, frames a second, and the tube preset `paper` adapting at its full size.
+
+`python benchmarks/gpu.py [FRAMES] [SHORT_SIDE]`. On a CPU it runs too, which at a small size checks the script.
+"""
+
+import json
+import os
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from camera_footage import footage
+from stcat_speed import paper_network
+from timing import row
+
+import whenwhere
+from whenwhere.encoders.detector import load_detector
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.encoders.hardware import device_name
+from whenwhere.models.folder import Card, write_model
+from whenwhere.models.tube.model import TubeModel
+from whenwhere.training.loop import Loop
+from whenwhere.video.reader import open_video
+
+DEVICE = device_name()
+
+
+def encoders(video):
+    for shared in (load_encoder("clip-b32"), load_detector(None)):
+        pictures, vectors = [frame.pixels for frame in video.frames(np.arange(16.0), shared.size)], []
+        for device in ("cpu", DEVICE):
+            os.environ["WHENWHERE_DEVICE"] = device
+            encoder = type(shared)(shared.name, shared._folder)
+            vectors.append(np.stack(list(encoder.encode_images(pictures)))[..., :512].astype(np.float32))
+        began = time.perf_counter()
+        count = len(list(encoder.encode_images(pictures * (1 if DEVICE == "cpu" else 64))))
+        cosine = float((vectors[0] * vectors[1]).sum(axis=-1).mean())
+        row(
+            shared.name,
+            f"{count / (time.perf_counter() - began):.0f} frames a second",
+            f"cosine with the CPU {cosine:.4f}",
+        )
+
+
+def adapting(video, folder, frames, side):
+    network = paper_network()
+    settings = network.settings.model_dump() | {"frames": frames, "short_side": side}
+    card = Card(task="tube", preset="paper", encoder="clip-b32", framing="stretch", network=settings)
+    write_model(folder / "start", card, TubeModel(network).weights())
+    del network
+    label = {
+        "video": str(video.path.resolve()),
+        "query": "a cup",
+        "start": 22,
+        "end": 29,
+        "boxes": [[22, 300, 50, 900, 600]],
+    }
+    (rows := folder / "rows.jsonl").write_text(json.dumps(label))
+    seconds, step = [], Loop._step
+
+    def clocked(loop, number):
+        began, figures = time.perf_counter(), step(loop, number)
+        seconds.append(time.perf_counter() - began)
+        return figures
+
+    Loop._step, recipe = clocked, {"training": {"min_epoch_steps": 6, "batches_per_step": 1}}
+    whenwhere.adapt(rows, folder / "adapted", source=rows, model=folder / "start", epochs=1, recipe=recipe)
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1e3
+    peak = torch.cuda.max_memory_reserved() if DEVICE.startswith("cuda") else own
+    row(
+        f"adapting at {side} px and {frames} frames",
+        f"{1 / np.median(seconds):.2g} steps a second",
+        f"{peak / 1e9:.1f} GB",
+    )
+
+
+def main(frames=64, side=448):
+    row("Device", whenwhere.doctor().device)
+    encoders(video := open_video(footage(30)))
+    with tempfile.TemporaryDirectory() as folder:
+        adapting(video, Path(folder), int(frames), int(side))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
