@@ -44,7 +44,7 @@ def search_shelf(
         prior = (question if whole else replace(question, place=None)).read(finder.outline(window))
         steps = question.log_odds(window.vectors)
         rises = max(_rises(steps > max(bar, level)) for level in (0, min(0, np.median(steps))))
-        spans, odds = finder.ranked(prior, query, question, min(top, rises + 2), overlap=0)
+        spans, odds = finder.ranked(prior, query, question, min(top, rises + 1 + whole), overlap=0)
         return [_Found(own, span, entry, window) for own, span in zip(odds, spans, strict=True)]
 
     asked, top = top, max(top, _CLOSE_LOOKS)

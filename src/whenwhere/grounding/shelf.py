@@ -50,12 +50,11 @@ class Shelf:
             if features := self.features(entry, thorough):
                 yield entry, features
 
-    def steps(self, entry: Entry, first: int, last: int, width: int) -> np.ndarray:
-        """Some steps' vectors, or none if they have gone."""
+    def steps(self, entry: Entry, stretches: Sequence[range], width: int) -> np.ndarray | None:
         if not self.region:
-            return self.library.steps(entry, first, last, width)
+            return self.library.steps(entry, stretches, width)
         features = self.features(entry)
-        return features.vectors[first:last] if features else np.zeros((0, width))
+        return features.vectors[np.concatenate(stretches)] if features else None
 
     def coarse(self, entry: Entry) -> CoarseVideo | None:
         """The way to a closer look, if the video needs one and is at hand."""

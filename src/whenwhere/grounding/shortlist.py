@@ -1,6 +1,8 @@
 """The stretches of a library that best fit a question: by their sketches first, and then by their steps."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby, starmap
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from whenwhere.models.moment.question import Question
 from whenwhere.store.library import Entry
 from whenwhere.store.sketch import Sketch
 
-_FIRST_BATCH, _ALIKE, _REACH = 400, 1.5, 128
+_FIRST_BATCH, _HOPE, _ALIKE, _REACH = 1000, 2.3, 1.5, 128
 _last_used: dict[object, "Sketches"] = {}
 
 
@@ -28,42 +30,53 @@ class Sketches(NamedTuple):
     """Those of many videos, end to end."""
 
     sketch: Sketch
-    owners: np.ndarray
-    """[S], the number of each stretch's video."""
+    firsts: np.ndarray
+    """[S + 1], the first step of each stretch."""
+    starts: np.ndarray
+    """The first step of each video, and one more."""
+    owners: list[int]
+    """Each video's place among the entries."""
+    bar: np.ndarray
+    spread: np.ndarray
+    hope: np.ndarray
+    """[S] each, laid out to be read quickly. The last is what a stretch's best step may add to its log-odds."""
 
 
 def leads(shelf: Shelf, entries: Sequence[Entry], question: Question) -> Iterator[Lead]:
     """Nearly best first, for as long as they are asked for."""
-    if not (sketches := _sketches(shelf, entries, question.background)):
+    if not (held := _sketches(shelf, entries, question.background)):
         return
-    (sketch, owners), width = sketches, question.background.shape[1]
-    rough = question.odds_by(sketch.dot, sketch.facts["bar"], sketch.facts["spread"])
-    done = 0
-    while len(batch := best_indices(rough, _FIRST_BATCH + 4 * done)[done:]):
+    rough, done = question.odds_by(held.sketch.dot, held.bar, held.spread), 0
+    while len(batch := np.sort(best_indices(rough + held.hope, _FIRST_BATCH + 4 * done)[done:])):
         done += len(batch)
-        facts = sketch.facts[batch]
-        steps = [
-            shelf.steps(entries[o], f, t, width)
-            for o, f, t in zip(owners[batch], facts["first"], facts["last"], strict=True)
-        ]
-        odds = np.split(question.log_odds(np.concatenate(steps)), np.cumsum(list(map(len, steps)))[:-1])
-        peaks = np.array([own.max(initial=-np.inf) for own in odds])
-        for n in np.argsort(-peaks, kind="stable")[: np.isfinite(peaks).sum()]:
-            step = int(facts["first"][n] + odds[n].argmax())
-            yield Lead(entries[owners[batch[n]]], step, peaks[n], _extent(sketches, rough, batch[n]))
+        videos = np.searchsorted(held.starts, held.firsts[batch], "right") - 1
+        ends = (held.firsts[np.add.outer(batch, [0, 1])] - held.starts[videos, None]).tolist()
+        listed = zip(videos.tolist(), batch.tolist(), starmap(range, ends), strict=True)
+        read, vectors = [], []
+        for video, group in groupby(listed, itemgetter(0)):
+            own = list(group)
+            found = shelf.steps(entries[held.owners[video]], [steps for *_, steps in own], question.background.shape[1])
+            if found is not None:
+                read += own
+                vectors.append(found)
+        if read:
+            odds, offsets = question.log_odds(np.concatenate(vectors)), np.cumsum([0, *(len(r[2]) for r in read)])
+            peaks = np.maximum.reduceat(odds, offsets[:-1])
+            for n in np.argsort(-peaks, kind="stable"):
+                video, stretch, steps = read[n]
+                step = steps[odds[offsets[n] : offsets[n + 1]].argmax()]
+                yield Lead(entries[held.owners[video]], step, peaks[n], _extent(held, rough, stretch, video))
 
 
-def _extent(sketches: Sketches, rough: np.ndarray, stretch: int) -> tuple[int, int]:
-    def reach(around: slice) -> int:
-        alike = (rough[around] > rough[stretch] - _ALIKE) & (sketches.owners[around] == sketches.owners[stretch])
-        return int(np.append(alike[1:_REACH], False).argmin())
+def _extent(held: Sketches, rough: np.ndarray, stretch: int, video: int) -> tuple[int, int]:
+    first, last = np.searchsorted(held.firsts, held.starts[video : video + 2])
 
-    before, after = (
-        slice(stretch, stretch - _REACH if stretch >= _REACH else None, -1),
-        slice(stretch, stretch + _REACH),
-    )
-    facts = sketches.sketch.facts
-    return int(facts["first"][stretch - reach(before)]), int(facts["last"][stretch + reach(after)])
+    def reach(onwards: np.ndarray) -> int:
+        return int(np.append(onwards[:_REACH] > rough[stretch] - _ALIKE, False).argmin())
+
+    ends = stretch - reach(rough[first:stretch][::-1]), stretch + 1 + reach(rough[stretch + 1 : last])
+    start, end = (held.firsts[list(ends)] - held.starts[video]).tolist()
+    return start, end
 
 
 def _sketches(shelf: Shelf, entries: Sequence[Entry], background: np.ndarray) -> Sketches | None:
@@ -77,7 +90,13 @@ def _sketches(shelf: Shelf, entries: Sequence[Entry], background: np.ndarray) ->
     found |= {entry.digest: Sketch.of(features.vectors, background) for entry, features in lacking}
     if not (held := {number: found[entry.digest] for number, entry in enumerate(entries) if entry.digest in found}):
         return None
-    sketches = Sketches(Sketch.joined([*held.values()]), np.repeat([*held], [len(s.codes) for s in held.values()]))
+    sketch = Sketch.joined([*held.values()])
+    firsts, starts = (
+        np.append(0, np.cumsum(n))
+        for n in (sketch.stretches["steps"], [s.stretches["steps"].sum() for s in held.values()])
+    )
+    bar, spread, reach = (np.ascontiguousarray(sketch.stretches[name]) for name in ("bar", "spread", "reach"))
+    sketches = Sketches(sketch, firsts, starts, list(held), bar, spread, _HOPE * reach)
     if len(held) == len(entries):
         _last_used[key] = sketches
     return sketches

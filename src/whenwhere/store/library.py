@@ -7,7 +7,7 @@ import json
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,7 +46,9 @@ CREATE TABLE labels (
 """
 _TO_FORMAT_2 = """
 BEGIN;
-CREATE TABLE sketches (digest TEXT PRIMARY KEY, coarse INTEGER NOT NULL, codes BLOB NOT NULL, facts BLOB NOT NULL);
+CREATE TABLE sketches (
+    digest TEXT PRIMARY KEY, coarse INTEGER NOT NULL, codes BLOB NOT NULL, stretches BLOB NOT NULL
+);
 CREATE INDEX coarse_sketches ON sketches (digest) WHERE coarse;
 PRAGMA user_version = 2;
 COMMIT;
@@ -114,7 +116,9 @@ class Library:
 
     def sketches(self, digests: set[str]) -> dict[str, Sketch]:
         rows = self._sketch_rows(
-            "digest, codes, facts", "digest IN (SELECT value FROM json_each(?))", json.dumps([*digests])
+            "digest, codes, stretches",
+            "digest IN (SELECT value FROM json_each(?))",
+            json.dumps([*digests]),
         )
         return {digest: Sketch.from_bytes(*parts) for digest, *parts in rows}
 
@@ -147,14 +151,17 @@ class Library:
         vectors = np.load(self.array_file(entry.digest), mmap_mode="r")
         return VideoFeatures(vectors, grid(entry.duration, SECONDS_PER_STEP), self.encoder)
 
-    def steps(self, entry: Entry, first: int, last: int, width: int) -> np.ndarray:
-        """Steps [first, last) alone, or none if the array has gone. A search reads hundreds, so no header is parsed."""
+    def steps(self, entry: Entry, stretches: Sequence[range], width: int) -> np.ndarray | None:
+        """These steps' vectors, unless the array has gone. A search reads hundreds, so this parses no header."""
         try:
-            with self.array_file(entry.digest).open("rb", buffering=0) as file:
-                file.seek(10 + int.from_bytes(file.read(10)[8:], "little") + 2 * width * int(first))
-                return np.frombuffer(file.read(2 * width * int(last - first)), np.float16).reshape(-1, width)
+            with open(f"{self.arrays}/{entry.digest}.npy", "rb", buffering=0) as file:  # noqa: PTH123
+                start, read = 10 + int.from_bytes(file.read(10)[8:], "little"), []
+                for steps in stretches:
+                    file.seek(start + 2 * width * steps.start)
+                    read.append(file.read(2 * width * len(steps)))
         except FileNotFoundError:
-            return np.zeros((0, width), np.float16)
+            return None
+        return np.frombuffer(b"".join(read), np.float16).reshape(-1, width)
 
     def add_root(self, root: Path) -> None:
         with self.database() as database:
@@ -171,7 +178,7 @@ class Library:
 
     def put_sketch(self, digest: str, sketch: Sketch, is_coarse: bool) -> None:
         with self.database() as database:
-            row = digest, is_coarse, sketch.codes.tobytes(), sketch.facts.tobytes()
+            row = digest, is_coarse, *(part.tobytes() for part in sketch)
             database.execute("REPLACE INTO sketches VALUES (?, ?, ?, ?)", row)
 
     def put(self, entry: Entry) -> None:

@@ -1,4 +1,7 @@
-"""A video's features at a twelfth of their size, by which a search shortlists stretches of it."""
+"""A video's features at an eighth of their size, by which a search shortlists stretches of it. This is ours.
+
+A sketch depends on its own video alone, so a library never has an index to rebuild.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,37 +10,37 @@ import numpy as np
 
 from whenwhere.core.features import rivalry, unit
 
-_STEPS_PER_CHANGE, _LONGEST = 8, 24
-_FACTS = np.dtype([("first", "<i4"), ("last", "<i4"), ("scale", "<f4"), ("bar", "<f4"), ("spread", "<f4")])
+_STEPS_PER_STRETCH, _LEAST_STRETCHES, _LONGEST = 4, 16, 64
+_STRETCH = np.dtype([("steps", "<i4"), ("scale", "<f4"), ("bar", "<f4"), ("spread", "<f4"), ("reach", "<f4")])
 
 
 class Sketch(NamedTuple):
-    """S stretches, which end where the picture changes most, so that a brief event has one of its own."""
+    """S stretches of alike steps."""
 
     codes: np.ndarray
-    """[S, D], each one's mean vector in 8 bits."""
-    facts: np.ndarray
-    """[S]: its steps [`first`, `last`), the `scale` of its code, and its `bar` and `spread` as in `rivalry`."""
+    """[S, D], each one's mean in 8 bits."""
+    stretches: np.ndarray
+    """[S]: its `steps`, its code's `scale`, its `rivalry`, and the `reach` of its steps around their mean."""
 
     @classmethod
     def of(cls, vectors: np.ndarray, background: np.ndarray) -> "Sketch":
         vectors = unit(vectors)
-        likeness = np.einsum("td,td->t", vectors[:-1], vectors[1:])
-        changes = 1 + np.argsort(likeness, kind="stable")[: 16 + len(vectors) // _STEPS_PER_CHANGE]
-        firsts = np.union1d(changes, np.arange(0, len(vectors), _LONGEST))
-        means, facts = unit(np.add.reduceat(vectors, firsts)), np.empty(len(firsts), _FACTS)
-        facts["first"], facts["last"] = firsts, np.append(firsts[1:], len(vectors))
-        codes, facts["scale"] = _quantised(means)
-        facts["bar"], facts["spread"] = rivalry(means, background)
-        return cls(codes, facts)
+        firsts = _merged(vectors)
+        stretches = np.empty(len(firsts), _STRETCH)
+        stretches["steps"] = counts = np.diff(firsts, append=len(vectors))
+        means = np.add.reduceat(vectors, firsts) / counts[:, None].astype(np.float32)
+        stretches["reach"] = np.sqrt((1 - np.square(means).sum(axis=1)).clip(min=0) * np.log(counts))
+        codes, stretches["scale"] = _quantised(means := unit(means))
+        stretches["bar"], stretches["spread"] = rivalry(means, background)
+        return cls(codes, stretches)
 
     @classmethod
     def joined(cls, sketches: Sequence["Sketch"]) -> "Sketch":
         return cls(*map(np.concatenate, zip(*sketches, strict=True)))
 
     @classmethod
-    def from_bytes(cls, codes: bytes, facts: bytes) -> "Sketch":
-        read = np.frombuffer(facts, _FACTS)
+    def from_bytes(cls, codes: bytes, stretches: bytes) -> "Sketch":
+        read = np.frombuffer(stretches, _STRETCH)
         return cls(np.frombuffer(codes, np.int8).reshape(len(read), -1), read)
 
     def dot(self, vector: np.ndarray) -> np.ndarray:
@@ -45,9 +48,24 @@ class Sketch(NamedTuple):
         import numkong
 
         code, scale = _quantised(vector[None])
-        return (
-            np.asarray(numkong.cdist(self.codes, code, "dot", out_dtype="float32"))[:, 0] * self.facts["scale"] * scale
-        )
+        products = np.asarray(numkong.cdist(self.codes, code, "dot", out_dtype="float32"))[:, 0]
+        return products * scale * self.stretches["scale"]
+
+
+def _merged(vectors: np.ndarray) -> np.ndarray:
+    """The first step of each stretch. The most alike neighbours are merged, round by round, so brief events stay."""
+    firsts, sums, goal = np.arange(len(vectors)), vectors, _LEAST_STRETCHES + len(vectors) // _STEPS_PER_STRETCH
+    random = np.random.default_rng(0)
+    while (excess := len(firsts) - goal) > 0:
+        counts = np.diff(firsts, append=len(vectors)).astype(np.float32)
+        apart, together = np.diff(sums / counts[:, None], axis=0), counts[1:] + counts[:-1]
+        costs = np.einsum("td,td->t", apart, apart) * np.sqrt(counts[1:] * counts[:-1] / together)
+        # A little chance lets a round merge many pairs even where costs are level, or rise steadily.
+        order = np.argsort((costs + 1e-6) * random.uniform(1, 1.2, len(costs)) + (together > _LONGEST))
+        ranks = np.pad(np.argsort(order), 1, constant_values=len(order))
+        kept = np.flatnonzero(np.append(True, ranks[1:-1] >= np.minimum(excess, np.minimum(ranks[:-2], ranks[2:]))))
+        firsts, sums = firsts[kept], np.add.reduceat(sums, kept)
+    return firsts
 
 
 def _quantised(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -65,7 +65,8 @@ class Question:
             odds.append(_SLOPE * ((dot(wording + self.shift) - bar) / spread - _EVEN_LEAD))
         if self.picture is not None:
             odds.append(_LIKENESS_SLOPE * (dot(self.picture) - _EVEN_LIKENESS))
-        return (odds[0] + odds[-1]) / 2 - self._penalty(dot, spread)
+        mean = odds[0] if len(odds) == 1 else (odds[0] + odds[1]) / 2
+        return mean if self.excluded is None else mean - self._penalty(dot, spread)
 
     def span_odds(self, vectors: np.ndarray) -> float:
         """The same for a span of [T, D] unit vectors: half from its steps pooled, half from the best of them."""
