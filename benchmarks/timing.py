@@ -5,10 +5,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+_STAND_BETWEEN = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, sep="\\n")
+"""
 
 
 class Timed(NamedTuple):
@@ -19,13 +25,12 @@ class Timed(NamedTuple):
 
 def timed(*arguments):
     """Python with these arguments."""
-    began = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {arguments}")
-    return Timed(time.perf_counter() - began, usage.ru_maxrss / 1e6, printed)
+    # A child starts with its parent's peak memory, so a small process stands between.
+    done = subprocess.run(
+        [sys.executable, "-c", _STAND_BETWEEN, *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True
+    )
+    *printed, seconds, kilobytes = done.stdout.splitlines()
+    return Timed(float(seconds), float(kilobytes) / 1e6, "\n".join(printed))
 
 
 def ours(*arguments):

@@ -44,9 +44,10 @@ def _candidates(change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     edges, shortest, spans = np.arange(steps + 1), 1, []
     while True:
         for gap in range(shortest, min(_LENGTHS, len(edges) - 1) + 1):
-            spans.append(np.stack([edges[:-gap], edges[gap:]]))
+            spans.append(edges[:-gap] * (steps + 1) + edges[gap:])
         if len(edges) - 1 <= _LENGTHS:
-            first, last = np.divmod(np.unique(np.array([steps + 1, 1]) @ np.concatenate(spans, axis=1)), steps + 1)
+            codes = np.sort(np.concatenate(spans))  # Many times quicker than `np.unique`, which hashes.
+            first, last = np.divmod(codes[np.diff(codes, prepend=-1) > 0], steps + 1)
             return first, last
         left, right = edges[1:-2:2], edges[2:-1:2]
         edges = np.concatenate([[0], np.where(change[right] > change[left], right, left), [steps]])
