@@ -3,6 +3,8 @@ import os
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
 from hypothesis import settings
@@ -13,8 +15,13 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """Each worker has its own features. They share the converted models."""
+    cache = tmp_path_factory.mktemp("cache")
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        (models := tmp_path_factory.getbasetemp().parent / "models").mkdir(exist_ok=True)
+        (cache / "models").symlink_to(models)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("WHENWHERE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WHENWHERE_CACHE", str(cache))
         patch.setenv("WHENWHERE_DEVICE", "cpu")
         yield
 

@@ -53,11 +53,11 @@ class LabelCalibration:
         It has learned much the same from them, which would count twice, so beside a calibration it is halved.
         """
         trained = [parameter.detach().clone() for parameter in self.outputs]
-        self._move(trained, 1 if self.run.target else 0)
+        self._move(trained, 1 if self.run.adapts else 0)
         # The look of a moment takes more labels to learn than its place does.
         mix = Mix(0, 0.7 * len(self.examples) / (len(self.examples) + 200), 2)
         kept = _calibrate(self.run, self.examples, mix, "calibration to the labels")
-        self._move(trained, 0.5 if kept and not self.run.target else 1)
+        self._move(trained, 0.5 if kept and not self.run.adapts else 1)
 
     def _move(self, trained: list[Tensor], strength: float) -> None:
         for parameter, start, end in zip(self.outputs, self.start, trained, strict=True):

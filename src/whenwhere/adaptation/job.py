@@ -108,8 +108,7 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
         return finished
 
     run, findings = prepare_run(task, data, settings, encoder, {name: (known[name], o) for name, o in options.items()})
-    trains = bool(run.source) or any(technique.trains for technique in run.techniques.values())
-    if settings.fallback and trains:
+    if settings.fallback and run.trains:
         set_judge(run, has_learned=start is not None, trains_on_labels="labels" in options)
     calibrates = isinstance(task, MomentTask) and task.settings.prior and settings.epochs
     labels = LabelCalibration(run, run.labelled if adapting else [*run.source, *run.validation]) if calibrates else None
@@ -133,7 +132,7 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
         accelerator.wait_for_everyone()
 
     try:
-        progress = Loop(run, job.out, card.run, accelerator).train() if trains else Progress(card.run)
+        progress = Loop(run, job.out, card.run, accelerator).train() if run.trains else Progress(card.run)
     except Diverged as error:
         card.run = ""
         if not (job.out / CARD).exists():

@@ -20,7 +20,7 @@ def verdict(run: Run, progress: Progress) -> str:
         strength = f", at {progress.kept_strength:.0%} strength" * (progress.kept_strength < 1)
         network = f"Kept the network of epoch {progress.kept_epoch} of {progress.epoch}{strength}."
         sentences.insert(0, network if progress.kept_epoch else "No epoch beat the starting network on validation.")
-    if run.target and not run.settings.fallback:
+    if run.adapts and not run.settings.fallback:
         sentences.append("The fallback was off, so this may be worse on the target than the starting model.")
     return " ".join(sentences) or "Nothing was trained."
 

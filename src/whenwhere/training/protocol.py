@@ -100,6 +100,14 @@ class Run:
     """From a tensor for each batch of the step that this process ran, those of all its batches, in order."""
 
     @property
+    def adapts(self) -> bool:
+        return bool(self.target) or not self.paired
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.source) or any(technique.trains for technique in self.techniques.values())
+
+    @property
     def epoch_steps(self) -> int:
         per_step = self.settings.batch * self.settings.batches_per_step
         return max(self.settings.min_epoch_steps, -(len(self.source or self.target) // -per_step))
