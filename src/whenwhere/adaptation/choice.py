@@ -16,7 +16,8 @@ LABEL_FREE_BAR = 2.5
 class Judge:
     """`measure` scores each row for the model as it is now. It is first called here, on the starting model.
 
-    Rows of one of the `groups` are not independent. A candidate that plainly loses by the `guard` never passes.
+    Rows of one of the `groups` are not independent. A candidate passes if it gains `least` and `bar` standard errors,
+    and loses no more than the `guard`'s own bar by that.
     """
 
     def __init__(
@@ -26,18 +27,19 @@ class Judge:
         bar: float,
         labelled: bool,
         guard: "Judge | None" = None,
+        least: float = 1e-6,
     ) -> None:
         numbers: dict[Hashable, int] = {}
         self.groups = np.array([numbers.setdefault(group, len(numbers)) for group in groups], int)
         self.measure, self.bar, self.labelled, self.guard = measure, bar, labelled, guard
-        self.before = measure()
+        self.before, self.least = measure(), least
 
     def trial(self, name: str) -> Trial:
         gains, count = self.measure() - self.before, self.groups.max() + 1
         sums = np.bincount(self.groups, gains - gains.mean())
         error = float(np.sqrt(np.square(sums).sum() * count / max(1, count - 1)) / len(gains))
         bar = self.bar + (self.bar**3 + self.bar) / (4 * max(1, count - 1))  # Student's t, to first order.
-        passed = bool(count > 1 and gains.mean() > bar * error + 1e-6)
+        passed = bool(count > 1 and gains.mean() > max(bar * error, self.least))
         if passed and self.guard:
             guarded = self.guard.trial(name)
             passed = guarded.gain >= -self.guard.bar * guarded.error

@@ -15,6 +15,7 @@ from whenwhere.training.tube_task import TubeTask
 
 _JUDGED_ROWS, _GUARDED_ROWS = 192, 32
 _LABELLED_BAR, _GUARD_BAR = 1.0, 1.0
+_LEAST_PAIR_GAIN = 0.1
 
 
 @torch.no_grad()
@@ -30,17 +31,25 @@ def set_judge(run: Run, has_learned: bool, trains_on_labels: bool) -> None:
         run.labelled = _without(run, run.labelled, held) if trains_on_labels else run.labelled
     elif held := _held_out(run, run.pairs):
         if isinstance(task, MomentTask):
-            asked = with_rivals(held)
-            spans = Judge(lambda: standing(matches(task, asked)), map(task.group, held), _GUARD_BAR, False)
-            judge = Judge(
-                lambda: standing(pair_scores(task, asked)), map(task.group, held), LABEL_FREE_BAR, False, spans
-            )
+            judge = _moment_judge(task, held, run.paired)
         elif isinstance(task, TubeTask) and (run.source or not has_learned):
             known = _some(run.validation or run.source, _GUARDED_ROWS)
             guard = Judge(partial(task.quality, known), map(task.group, known), _GUARD_BAR, True) if known else None
             judge = Judge(partial(tube_agreement, task, held), map(task.group, held), LABEL_FREE_BAR, False, guard)
         run.target = _without(run, run.target, held) or run.target
     run.judge = judge.trial if judge else lambda name: Trial(name, 0, 0, 0, labelled=False, passed=False)
+
+
+def _moment_judge(task: MomentTask, held: Sequence[Any], paired: bool) -> Judge:
+    """The pair score shows best that a network knows the target, but also rises for one whose spans got worse.
+
+    So the spans must stand out no less. On mined pairs nearly any training raises it, so there only the spans count.
+    """
+    asked, groups = with_rivals(held), list(map(task.group, held))
+    spans = Judge(lambda: standing(matches(task, asked)), groups, 0 if paired else LABEL_FREE_BAR, labelled=False)
+    if not paired:
+        return spans
+    return Judge(lambda: standing(pair_scores(task, asked)), groups, LABEL_FREE_BAR, False, spans, _LEAST_PAIR_GAIN)
 
 
 def _held_out(run: Run, examples: Sequence[Any]) -> list[Any]:
