@@ -4,17 +4,19 @@ For AVX2, set ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 ATEN_CPU_CAPA
 """
 
 import json
+import os
 import sys
 from statistics import median
 
 from camera_footage import footage
 from timing import ours, peer, row, unseen
 
+HELD_TO_AVX2 = os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2"
 SENTENCES = ["a cup of coffee", "an astronaut", "a man with a camera", "a brick wall", "a dog runs"]
 
 
 def find():
-    for keyframes in (3, 1, 10):
+    for keyframes in (3,) if HELD_TO_AVX2 else (3, 1, 10):
         video, firsts, seconds = footage(keyframe_seconds=keyframes), [], []
         whole, work = min(peer("find", video, "a cat") for _ in range(2 if keyframes == 3 else 1))
         for _ in range(3):
@@ -30,7 +32,8 @@ def find():
 
 def index():
     """The baseline's cost is linear, so its hour is 24 times its work on 150 s, with no start-up."""
-    for name, options in [("720p", {}), ("1080p", {"height": 1080}), ("720p, still", {"still": True})]:
+    kinds = [("720p", {}), ("1080p", {"height": 1080}), ("720p, still", {"still": True})]
+    for name, options in kinds[:1] if HELD_TO_AVX2 else kinds:
         hour, baseline = footage(3600, **options), 24 * peer("index", footage(**options))[1]
         with unseen() as folder:
             seconds = ours("index", hour.parent, "--library", folder).seconds

@@ -49,7 +49,9 @@ def unseen():
     from whenwhere.encoders.dual import load_encoder
     from whenwhere.grounding.background import background_vectors
 
-    os.environ["WHENWHERE_CACHE"] = str(cache := Path("runs/cache").resolve())
+    os.environ["WHENWHERE_CACHE"] = str(
+        cache := Path("runs/cache" + os.environ.get("ONEDNN_MAX_CPU_ISA", "")).resolve()
+    )
     shutil.rmtree(cache / "features", ignore_errors=True)
     background_vectors(load_encoder("clip-b32"))
     with tempfile.TemporaryDirectory(dir="runs") as folder:

@@ -11,7 +11,7 @@ from seeds import SEEDS, over_seeds, print_table
 import whenwhere
 
 BASE = ["teacher", "adversarial", "threshold"]
-VARIANTS = {"AFA + TFT": [], "+ GBA": ["graph"], "+ TEX": ["expansion"], "+ both (the default)": ["graph", "expansion"]}
+VARIANTS = {"AFA + TFT": [], "+ GBA": ["graph"], "+ TEX": ["expansion"], "+ both": ["graph", "expansion"]}
 METRICS = ["m_vIoU", "m_tIoU", "vIoU@0.3", "vIoU@0.5"]
 
 
@@ -27,7 +27,13 @@ def adapted(sources, extra):
     for seed, model in zip(SEEDS, sources, strict=True):
         out = f"runs/tube-ablation/adapted-{'-'.join([*extra, str(seed)])}"
         yield whenwhere.adapt(
-            rows("broadcast-train"), out, source=rows("court-train"), model=model, techniques=BASE + extra, seed=seed
+            rows("broadcast-train"),
+            out,
+            source=rows("court-train"),
+            model=model,
+            techniques=BASE + extra,
+            fallback=False,
+            seed=seed,
         )
 
 
