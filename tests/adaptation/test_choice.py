@@ -56,7 +56,7 @@ def test_pairs_with_no_labels_or_source_improve_the_model(cage, tmp_path):
     assert gain(cage, model) > 5
     page = model.report.read_text()
     assert "Kept the calibration" in page
-    assert page.count("data:image/png") == 2
+    assert page.count("data:image/png") == 1
 
 
 def test_long_recordings_and_a_few_sentences_improve_the_model(cage, tmp_path):
@@ -85,6 +85,7 @@ def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_p
     assert cli(*arguments, "--out", tmp_path / "safe").startswith("Kept the starting model")
     assert whenwhere.predict(noise, model=tmp_path / "safe") == whenwhere.predict(noise)
     assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["trials"]) == 5
+    assert (tmp_path / "safe/report.html").read_text().count("data:image/png") == 3
     assert "fallback was off" in " ".join(cli(*arguments, "--out", tmp_path / "raw", "--no-fallback").split())
     assert whenwhere.predict(noise, model=tmp_path / "raw") != whenwhere.predict(noise)
 
@@ -107,7 +108,7 @@ def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
 def test_footage_alone_needs_no_sentences(library, tmp_path, film):
     model = whenwhere.adapt(library, tmp_path)
     assert model.verdict.startswith("Kept the starting model")
-    assert "Mined pairs" in model.report.read_text()
+    assert "pets.mp4" in model.report.read_text().partition("Mined pairs")[2]
     assert whenwhere.find(film, "a cat", model=model) == whenwhere.find(film, "a cat")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,35 +18,35 @@ _POINTS, _ANSWERS = 50, 8
 
 
 @dataclass
-class Snapshot:
-    """The model at one time."""
-
-    points: dict[tuple[str, str], np.ndarray]
-    """[N, D] states, by domain and then `video` or `sentence`."""
-    answers: list[Moment]
-
-
-@dataclass
 class Findings:
     rows: list[Sample]
-    """Those that the snapshots answer."""
+    """Those that are answered."""
     pairs: list[Sample]
     """Mined ones."""
-    snapshots: dict[str, Snapshot] = field(default_factory=dict)
+    names: dict[Path, str]
+    """Of the videos that a library's arrays stand for."""
+    answers: dict[str, list[Moment]] = field(default_factory=dict)
+    points: dict[str, dict[tuple[str, str], np.ndarray]] = field(default_factory=dict)
+    """Before and after training: [N, D] states, by domain and then `video` or `sentence`."""
     tubes: list[PseudoTube] = field(default_factory=list)
 
     @classmethod
-    def about(cls, rows: Sequence[Sample], mined: Sequence[Sample]) -> "Findings":
-        return cls(_spread(rows, _ANSWERS), list(mined))
+    def about(cls, rows: Sequence[Sample], mined: Sequence[Sample], names: dict[Path, str]) -> "Findings":
+        return cls(_spread(rows, _ANSWERS), list(mined), names)
+
+    def name(self, row: Sample) -> str:
+        return self.names.get(row.path) or Path(row.video).name
+
+    def ask(self, model: str, run: Run) -> None:
+        self.answers[model] = [run.task.finder.answer(row, 1).moments[0] for row in self.rows]
 
     @torch.no_grad()
-    def look(self, name: str, run: Run) -> None:
-        points: dict[tuple[str, str], np.ndarray] = {}
-        for domain, examples in [("source", run.source), ("target", run.pairs or run.target)] if run.target else []:
-            if states := [run.task.embed(example) for example in _spread(examples, _POINTS)]:
-                videos, sentences = zip(*states, strict=True)
-                points |= {(domain, "video"): np.stack(videos), (domain, "sentence"): np.stack(sentences)}
-        self.snapshots[name] = Snapshot(points, [run.task.finder.answer(row, 1).moments[0] for row in self.rows])
+    def embed(self, time: str, run: Run) -> None:
+        domains = {"source": run.source, "target": run.target or run.pairs}
+        for domain, examples in domains.items() if all(domains.values()) else []:
+            states = zip(*(run.task.embed(example) for example in _spread(examples, _POINTS)), strict=True)
+            for kind, own in zip(("video", "sentence"), states, strict=True):
+                self.points.setdefault(time, {})[domain, kind] = np.stack(own)
 
     def collect(self, run: Run) -> None:
         """What the techniques last made."""

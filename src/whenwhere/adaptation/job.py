@@ -112,7 +112,8 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
         set_judge(run, has_learned=start is not None, trains_on_labels="labels" in options)
     calibrates = isinstance(task, MomentTask) and task.settings.prior and settings.epochs
     labels = LabelCalibration(run, run.labelled if adapting else [*run.source, *run.validation]) if calibrates else None
-    findings.look("starting model", run)
+    findings.ask("starting model", run)
+    findings.embed("before training", run)
 
     def save(progress: Progress) -> None:
         card.outcome = {
@@ -123,7 +124,7 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
             "curves": progress.curves,
         }
         if accelerator.is_main_process:
-            findings.look("kept model", run)
+            findings.ask("kept model", run)
             findings.collect(run)
             report(job.out, card, findings)
             write_model(job.out, card, task.weights())
@@ -132,7 +133,9 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
         accelerator.wait_for_everyone()
 
     try:
-        progress = Loop(run, job.out, card.run, accelerator).train() if run.trains else Progress(card.run)
+        progress = Progress(card.run)
+        if run.trains:
+            progress = Loop(run, job.out, card.run, accelerator).train(lambda: findings.embed("after training", run))
     except Diverged as error:
         card.run = ""
         if not (job.out / CARD).exists():

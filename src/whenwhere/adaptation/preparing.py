@@ -38,4 +38,4 @@ def prepare_run(
     elif unpaired and not mined:
         raise InputError("No sentence matches any of the target's footage. Give --sentences that describe it.")
     run.techniques = {name: kind(options, run) for name, (kind, options) in techniques.items()}
-    return run, Findings.about(target.rows or mined or data.validation or data.source, mined)
+    return run, Findings.about(target.rows or mined or data.validation or data.source, mined, target.names)

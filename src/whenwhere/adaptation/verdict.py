@@ -22,6 +22,8 @@ def verdict(run: Run, progress: Progress) -> str:
         sentences.insert(0, network if progress.kept_epoch else "No epoch beat the starting network on validation.")
     if run.adapts and not run.settings.fallback:
         sentences.append("The fallback was off, so this may be worse on the target than the starting model.")
+    elif run.adapts and not any(trial.labelled for trial in kept):
+        sentences.append("So adapting helped, as far as can be told without labels.")
     return " ".join(sentences) or "Nothing was trained."
 
 

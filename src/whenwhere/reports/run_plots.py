@@ -35,15 +35,11 @@ def curves(logged: dict[str, list[tuple[int, float]]]) -> bytes:
 
 
 def domains(findings: Findings) -> bytes:
-    """t-SNE of the network's states before and after. If the network did not change, there is one panel."""
-    shown = {name: snapshot.points for name, snapshot in findings.snapshots.items()}
-    before, after = shown.values()
-    if sum(map(len, before.values())) < 8:
+    """t-SNE of the network's states before and after training."""
+    if not (shown := findings.points):
         return b""
     from sklearn.manifold import TSNE
 
-    if all(np.array_equal(before[key], after[key]) for key in before):
-        shown = {"starting and kept network": before}
     figure = Figure((5.5 * len(shown), 4), layout="tight")
     for axes, (name, points) in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown.items(), strict=True):
         states = unit(np.concatenate(list(points.values())))
@@ -62,14 +58,14 @@ def answers(findings: Findings) -> bytes:
         return b""
     figure = Figure((11, 0.9 + 0.55 * len(findings.rows)), layout="tight")
     axes = figure.add_subplot(xlabel="seconds into the video, or the part of it that was asked about")
-    bars = {name: [[(m.start, m.end)] for m in shot.answers] for name, shot in findings.snapshots.items()}
+    bars = {name: [[(m.start, m.end)] for m in moments] for name, moments in findings.answers.items()}
     bars["label"] = [list(row.windows) for row in findings.rows]
     for lane, (name, rows) in enumerate(bars.items()):
         zeros = [row.segment[0] if row.segment else 0 for row in findings.rows]
         if spans := [(n + 0.24 * lane - 0.24, b - a, a - zeros[n]) for n, own in enumerate(rows) for a, b in own]:
             places, lengths, starts = np.transpose(spans)
             axes.barh(places, lengths, 0.22, starts, color=_COLOURS.get(name, "#e0a800"), label=name)
-    names = [f"{textwrap.shorten(row.query, 55)}\n{row.path.name[-40:]}" for row in findings.rows]
+    names = [f"{textwrap.shorten(row.query, 55)}\n{findings.name(row)[-40:]}" for row in findings.rows]
     axes.set_yticks(range(len(names)), names, fontsize=8, parse_math=False)
     axes.set(xlim=(0, None), ylim=(len(names) - 0.5, -0.5))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)

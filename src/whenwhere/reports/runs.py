@@ -31,6 +31,7 @@ def write_report(folder: Path, card: Card, findings: Findings) -> None:
     extended = [tube for tube in tubes if tube.kept and (tube.boxed & ~tube.inside).any()]
     page = environment.from_string(files(__package__).joinpath("run.html").read_text("utf-8")).render(
         card=card,
+        name_of=findings.name,
         curves=run_plots.curves(card.outcome["curves"]),
         domains=run_plots.domains(findings),
         answers=run_plots.answers(findings),

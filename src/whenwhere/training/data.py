@@ -28,6 +28,8 @@ class Target:
     """Each with its duration, if a row gave one."""
     sentences: list[str] = field(default_factory=list)
     rows: list[Sample] = field(default_factory=list)
+    names: dict[Path, str] = field(default_factory=dict)
+    """Of the videos that a library's arrays stand for."""
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,15 @@ def read_target(
     described = sorted(set(extra or background_sentences()))
     if is_library(target):
         library = Library(target)
-        return Target({library.array_file(e.digest): e.duration for e in library.entries()}, described)
+        entries = {library.array_file(entry.digest): entry for entry in library.entries()}
+        names = {array: entry.path.name for array, entry in entries.items()}
+        return Target({array: entry.duration for array, entry in entries.items()}, described, names=names)
     if (single := target.is_file() and target.suffix.lower() in VIDEO_SUFFIXES) or target.is_dir() or hdf5_file(target):
-        videos = _borrowing([Sample("", "", path) for path in ([target] if single else list_media(target))], library)
-        return Target({video.path: video.duration for video in videos}, described)
+        videos = _borrowing(
+            [Sample(path.name, "", path) for path in ([target] if single else list_media(target))], library
+        )
+        names = {video.path: video.video for video in videos}
+        return Target({video.path: video.duration for video in videos}, described, names=names)
     if extra and not unpaired:
         raise InputError(f"{target} already pairs videos with sentences. Leave out --sentences, or add --unpaired.")
     rows = _in_order(with_footage(_borrowing(read_rows(target, media, labelled=False), library), target))

@@ -6,7 +6,7 @@ Every batch is seeded by its own number, so a resumed run and a run over several
 import copy
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict
 from functools import lru_cache
@@ -56,8 +56,8 @@ class Loop:
             log.info("Resuming after epoch %d.", saved.epoch)
             self.progress, self.kept = saved, restore_checkpoint(folder, self.modules, self.optimiser)
 
-    def train(self) -> Progress:
-        """Train to the end, and leave the kept weights in the task's network."""
+    def train(self, at_end: Callable[[], None] = lambda: None) -> Progress:
+        """Train to the end, and leave the kept weights in the task's network. `at_end` sees the last ones."""
         main, progress = self.accelerator.is_main_process, self.progress
         first = progress.epoch * self.run.epoch_steps
         steps = iter(track(range(first, self.run.steps), "Training", self.run.steps - first))
@@ -71,6 +71,8 @@ class Loop:
                     self._record(board, figures | self._validate())
                     if main:
                         save_checkpoint(self.folder, progress, self.modules, self.optimiser, self.kept)
+                with self._as_kept():
+                    at_end()
             finally:
                 self.network.eval().load_state_dict(self.kept)
         return progress
