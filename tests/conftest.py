@@ -5,6 +5,9 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
+    if hasattr(os, "sched_setaffinity"):  # The runtimes' threads spin, so each worker keeps to cores of its own.
+        cores, number = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER"][2:])
+        os.sched_setaffinity(0, cores[number :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])] or cores)
 
 import pytest
 from hypothesis import settings
@@ -42,6 +45,19 @@ def film(tmp_path_factory):
     file = tmp_path_factory.mktemp("film") / "film.mp4"
     write_film(file, [("coffee", 6), ("cat", 5), ("rocket", 8)], rate=4)
     return file
+
+
+@pytest.fixture
+def own_cache(film, tmp_path, monkeypatch):
+    """Empty, but for the converted models."""
+    import whenwhere
+    from whenwhere.core.files import cache_root
+
+    whenwhere.find(film, "a cat")
+    (folder := tmp_path / "cache").mkdir()
+    (folder / "models").symlink_to(cache_root() / "models")
+    monkeypatch.setenv("WHENWHERE_CACHE", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

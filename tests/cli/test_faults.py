@@ -25,16 +25,6 @@ def with_room(size, *arguments):
     assert (done.returncode, done.stderr[:7], "room" in done.stderr) == (1, "error: ", True), done.stderr
 
 
-@pytest.fixture
-def own_cache(film, tmp_path, monkeypatch):
-    """Empty, but for the converted models."""
-    whenwhere.find(film, "a cat")
-    (folder := tmp_path / "cache").mkdir()
-    (folder / "models").symlink_to(cache_root() / "models")
-    monkeypatch.setenv("WHENWHERE_CACHE", str(folder))
-    return folder
-
-
 def test_a_full_disk_leaves_a_library_whole(footage, film, library, tmp_path):
     copy = shutil.copytree(library, tmp_path / "library")
     with_room(10_000, "index", film.parent, "--library", copy)

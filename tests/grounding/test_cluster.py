@@ -10,8 +10,7 @@ import whenwhere
 from whenwhere.store.library import Library, is_library
 
 
-def test_a_worker_killed_midway_loses_nothing(tmp_path, film):
-    whenwhere.find(film, "a cat")
+def test_a_worker_killed_midway_loses_nothing(tmp_path, own_cache):
     (videos := tmp_path / "videos").mkdir()
     for number in range(16):
         encode(videos / f"{number}.mp4", np.arange(9 + number), rate=1, offset=200 + number)

@@ -54,8 +54,7 @@ def test_brief_events_and_soft_ends_are_found_from_half_the_frames(long, encoded
     assert 20 <= len(encoded) <= 50
 
 
-def test_an_answer_does_not_depend_on_earlier_questions(long):
-    whenwhere.clear_cache()
+def test_an_answer_does_not_depend_on_earlier_questions(long, own_cache):
     alone = whenwhere.find(long, "a brick wall")
     whenwhere.find(long, "a rocket")
     whenwhere.find(long, "a cat", thorough=True)

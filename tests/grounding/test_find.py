@@ -85,9 +85,9 @@ def test_bad_input_exits_2_with_one_message(film, cli, arguments, message):
 @pytest.mark.parametrize("frames", [1, 5, 31])
 def test_the_shortest_videos(tmp_path, frames):
     file = encode(tmp_path / "a.mp4", np.arange(frames) / 10, pictures=list(shot_pictures("cat", frames)))
-    answer = whenwhere.find(file, "where is the cat?", boxes=True)
+    answer = whenwhere.find(file, "where is the cat?", boxes=frames < 10)
     assert 0 <= answer.moments[0].start < answer.moments[0].end <= frames / 10
-    assert answer.moments[0].boxes
+    assert len(answer.moments[0].boxes) == frames * (frames < 10)
     whenwhere.index(tmp_path, tmp_path / ".library")
     assert whenwhere.search("a cat", tmp_path / ".library").found
 

@@ -65,7 +65,9 @@ def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
             model = openvino.convert_model(graph.module.eval(), example_input=graph.example, input=graph.shapes)
             openvino.save_model(model, draft / file.name)
         del graph, model
-    compiled = openvino.Core().compile_model(file, "CPU", {"CACHE_DIR": str(folder)})
+    # Threads tied to cores would wait for the decoder, and for any other process that ties its own to them.
+    options = {"CACHE_DIR": str(folder), "ENABLE_CPU_PINNING": False}
+    compiled = openvino.Core().compile_model(file, "CPU", options)
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:
         return list(compiled.create_infer_request().infer(arrays).to_tuple())

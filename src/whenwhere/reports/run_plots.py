@@ -21,16 +21,16 @@ def curves(logged: dict[str, list[tuple[int, float]]]) -> bytes:
     families = {name: list(own) for name, own in groupby(sorted(logged), lambda name: name.partition("/")[0])}
     if not any(len(points) > 1 for points in logged.values()):
         return b""
-    figure = Figure((11, 2.8 * ((len(families) + 1) // 2)), layout="tight")
+    figure = Figure((11, 2.8 * ((len(families) + 1) // 2)), layout="constrained")
     for number, (family, names) in enumerate(families.items(), 1):
-        axes = figure.add_subplot((len(families) + 1) // 2, 2, number, title=family, xlabel="epoch")
+        axes = figure.add_subplot(
+            (len(families) + 1) // 2, 2, number, title=family if names[1:] else names[0], xlabel="epoch"
+        )
         for line, name in enumerate(names):
             axes.plot(*np.transpose(logged[name]), "." + "-:"[line // 10 % 2], label=name.rpartition("/")[2])
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         if len(names) > 1:
-            axes.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), frameon=False).set_in_layout(
-                len(names) < 13
-            )
+            axes.legend(fontsize=7, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + len(names) // 13)
     return _png(figure)
 
 
