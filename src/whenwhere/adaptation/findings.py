@@ -28,7 +28,8 @@ class Findings:
     answers: dict[str, list[Moment]] = field(default_factory=dict)
     points: dict[str, dict[tuple[str, str], np.ndarray]] = field(default_factory=dict)
     """Before and after training: [N, D] states, by domain and then `video` or `sentence`."""
-    tubes: list[PseudoTube] = field(default_factory=list)
+    tubes: dict[str, list[PseudoTube]] = field(default_factory=dict)
+    """The latest that were `dropped` and `extended`."""
 
     @classmethod
     def about(cls, rows: Sequence[Sample], mined: Sequence[Sample], names: dict[Path, str]) -> "Findings":
@@ -52,7 +53,8 @@ class Findings:
         """What the techniques last made."""
         for technique in run.techniques.values():
             if isinstance(technique, Teacher):
-                self.tubes = list(technique.recent)
+                for kind, latest in technique.latest.items():
+                    self.tubes[kind] = list({tube.origin.row.path: tube for tube in latest}.values())
             elif isinstance(technique, Mining) and technique.pairs and not run.paired:
                 self.pairs = [
                     Sample(str(e.video), e.phrase.text, e.video, segment=(e.clip.edges[0], e.clip.edges[-1]))

@@ -46,7 +46,7 @@ class Teacher(Technique):
         super().__init__(options, run)
         self.network = copy.deepcopy(run.task.network).requires_grad_(False)
         cast(TubeTask, run.task).strong = True
-        self.recent: deque[PseudoTube] = deque(maxlen=64)
+        self.latest: dict[str, deque[PseudoTube]] = {kind: deque(maxlen=12) for kind in ("dropped", "extended")}
 
     def refine(self, step: Step) -> None:
         network, clips = self.network.eval(), [view.clip for view in step.target.output.views]
@@ -66,7 +66,9 @@ class Teacher(Technique):
     def loss(self, step: Step) -> dict[str, Tensor]:
         labels: TubeLabels = step.pseudo_labels
         parts = (part.cpu().numpy() for part in (labels.boxes, labels.inside, labels.boxed, labels.kept))
-        self.recent += map(PseudoTube, (view.origin for view in step.target.output.views), *parts)
+        for tube in map(PseudoTube, (view.origin for view in step.target.output.views), *parts):
+            if not tube.kept or (tube.boxed & ~tube.inside).any():
+                self.latest["extended" if tube.kept else "dropped"].appendleft(tube)
         losses = tube_losses(step.target.output.output, labels, cast(TubeTask, step.run.task).settings)
         return {f"target_{name}": self.options.weight * step.ramp * loss for name, loss in losses.items()}
 

@@ -10,7 +10,7 @@ from whenwhere.encoders.detector import DETECTORS
 from whenwhere.encoders.hardware import device_name, torch_precision
 from whenwhere.encoders.hub import converted_folder, converted_folders
 from whenwhere.encoders.names import HUB_NAMES
-from whenwhere.encoders.runtime import import_openvino
+from whenwhere.encoders.runtime import cpu_runtime
 from whenwhere.store.cache import Cache, clear_features
 
 _DECODERS = {"H.264": "h264", "HEVC": "hevc", "VP9": "vp9", "AV1": "libdav1d", "MPEG-2": "mpeg2video"}
@@ -37,7 +37,7 @@ def doctor() -> Diagnosis:
     from huggingface_hub import try_to_load_from_cache
 
     if (device := device_name()) == "cpu":
-        core = import_openvino().Core()
+        core = cpu_runtime()
         name = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         precision = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
     else:

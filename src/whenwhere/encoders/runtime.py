@@ -5,6 +5,7 @@ transformers. OpenVINO picks bfloat16 only on processors that have it.
 """
 
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -67,12 +68,20 @@ def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
         del graph, model
     # Threads tied to cores would wait for the decoder, and for any other process that ties its own to them.
     options = {"CACHE_DIR": str(folder), "ENABLE_CPU_PINNING": False}
-    compiled = openvino.Core().compile_model(file, "CPU", options)
+    compiled = cpu_runtime().compile_model(file, "CPU", options)
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:
         return list(compiled.create_infer_request().infer(arrays).to_tuple())
 
     return run
+
+
+def cpu_runtime() -> Any:
+    """OpenVINO's core. Held to older instructions, it would still pick bfloat16 by the processor, and then fail."""
+    core = import_openvino().Core()
+    if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith(("SSE", "AVX2")):
+        core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    return core
 
 
 def import_openvino() -> ModuleType:

@@ -26,9 +26,6 @@ _PAIRS, _TUBES, _STILLS = 20, 3, 6
 def write_report(folder: Path, card: Card, findings: Findings) -> None:
     environment = Environment(autoescape=True, trim_blocks=True)
     environment.filters |= {"clock": clock, "inline": _inline}
-    tubes = list({(tube.origin.row.path, tube.origin.row.query): tube for tube in findings.tubes}.values())
-    dropped = [tube for tube in tubes if not tube.kept]
-    extended = [tube for tube in tubes if tube.kept and (tube.boxed & ~tube.inside).any()]
     page = environment.from_string(files(__package__).joinpath("run.html").read_text("utf-8")).render(
         card=card,
         name_of=findings.name,
@@ -37,11 +34,7 @@ def write_report(folder: Path, card: Card, findings: Findings) -> None:
         answers=run_plots.answers(findings),
         pair_count=len(findings.pairs),
         pairs=findings.pairs[:: max(1, len(findings.pairs) // _PAIRS)][:_PAIRS],
-        tube_count=len(tubes),
-        tubes={
-            name: (len(listed), [(tube.origin.row, _strip(tube)) for tube in listed[:_TUBES]])
-            for name, listed in [("dropped", dropped), ("extended", extended)]
-        },
+        tubes={kind: [(t.origin.row, _strip(t)) for t in listed[:_TUBES]] for kind, listed in findings.tubes.items()},
     )
     write_lines(folder / REPORT, [page])
 

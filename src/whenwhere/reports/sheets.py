@@ -25,8 +25,12 @@ def within(size: Size, bounds: Size) -> Size:
 
 
 def stills(video: Video, moment: Moment, count: int) -> list[Image.Image]:
-    """Small frames spread through the moment, with its box."""
+    """Small frames spread through the moment, with its box. A keyframe nearby is far quicker to decode."""
     times = moment.start + (np.arange(count) + 0.5) / count * (moment.end - moment.start)
+    if video.packets:
+        keys = video.packets.seconds[video.packets.is_key]
+        nearest = keys[np.abs(keys - times[:, None]).argmin(axis=1)]
+        times = np.where(np.abs(nearest - times) < 0.45 * (moment.end - moment.start) / count, nearest, times)
     frames = video.frames(times, within(video.size, _TILE))
     return [Image.fromarray(draw_box(frame, moment, video.size).pixels) for frame in frames]
 
