@@ -81,7 +81,9 @@ function draw() {
   requestAnimationFrame(draw);
   if ($("controls").disabled) return;
   const seconds = now();
-  if (!video.paused && stopAtEnd && seconds >= moment.end - 1 / facts.rate) {
+  // On a busy machine the video can run to its own end between two draws.
+  if ((!video.paused || video.ended) && stopAtEnd && seconds >= moment.end - 1 / facts.rate) {
+    stopAtEnd = false;
     video.pause();
     seek(Math.max(moment.start, moment.end - 1 / facts.rate));
   }
