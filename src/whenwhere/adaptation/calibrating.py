@@ -70,18 +70,19 @@ def _calibrate(run: Run, examples: Sequence[MomentExample], mix: Mix, name: str)
     folds = folds_of(task, examples)
     if len(set(folds)) < FOLDS:
         return False
-    regression, calibrations = Regression(task.finder, examples, folds), task.finder.calibrations
+    regression = Regression(task.finder, examples, folds)
     order = np.random.default_rng(0).permutation(len(examples))
     order = np.sort(order[np.cumsum([len(examples[n].clip.vectors) for n in order]) <= _JUDGED_STEPS])
     judged = [[examples[n] for n in order[folds[order] == fold]] for fold in range(FOLDS)]
-    labelled, earlier = regression.labelled, list(calibrations)
+    labelled, earlier = regression.labelled, list(task.finder.calibrations)
+    asked = judged if labelled else list(map(with_rivals, judged))
     fits: list[Calibration] = []
 
     def measure() -> np.ndarray:
         scores = []
-        for fold, held in enumerate(judged):
+        for fold, held in enumerate(asked):
             task.calibrate(earlier + fits[fold : fold + 1])
-            scores += [*(task.quality(held) if labelled else matches(task, with_rivals(held)))]
+            scores += [*(task.quality(held) if labelled else matches(task, held))]
         return np.array(scores) if labelled else standing(np.array(scores))
 
     groups = (task.group(example) for held in judged for example in held)

@@ -33,7 +33,7 @@ class Findings:
 
     @classmethod
     def about(cls, rows: Sequence[Sample], mined: Sequence[Sample], names: dict[Path, str]) -> "Findings":
-        return cls(_spread(rows, _ANSWERS), list(mined), names)
+        return cls(evenly(rows, _ANSWERS), list(mined), names)
 
     def name(self, row: Sample) -> str:
         return self.names.get(row.path) or Path(row.video).name
@@ -45,7 +45,7 @@ class Findings:
     def embed(self, time: str, run: Run) -> None:
         domains = {"source": run.source, "target": run.target or run.pairs}
         for domain, examples in domains.items() if all(domains.values()) else []:
-            states = zip(*(run.task.embed(example) for example in _spread(examples, _POINTS)), strict=True)
+            states = zip(*(run.task.embed(example) for example in evenly(examples, _POINTS)), strict=True)
             for kind, own in zip(("video", "sentence"), states, strict=True):
                 self.points.setdefault(time, {})[domain, kind] = np.stack(own)
 
@@ -62,5 +62,6 @@ class Findings:
                 ]
 
 
-def _spread(items: Sequence[Any], count: int) -> list[Any]:
+def evenly(items: Sequence[Any], count: int) -> list[Any]:
+    """Up to `count` of them, at even intervals."""
     return list(items[:: max(1, len(items) // count)][:count])

@@ -6,6 +6,7 @@ windows than sentences, as in long recordings of a few recurring events, each se
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,7 @@ def mine_rows(finder: MomentFinder, videos: dict[Path, float | None], sentences:
     if not len(window):
         return []
     pairs = Scored(window, sentence, (np.log(plan) + matches)[window, sentence])
-    kept = choose_pairs(pairs, "mutual", -(len(texts) // -len(paths)), _SHARE, -(len(paths) // -len(texts)))
+    kept = choose_pairs(pairs, "mutual", ceil(len(texts) / len(paths)), _SHARE, ceil(len(paths) / len(texts)))
     mined = [
         Sample(str(paths[w]), texts[s], paths[w], duration=videos[paths[w]], segment=spans[w])
         for w, s in zip(window[kept], sentence[kept], strict=True)

@@ -32,7 +32,7 @@ class Shelf:
 
     def features(self, entry: Entry, thorough: bool = False) -> VideoFeatures | None:
         """With `thorough`, a video that the library has only glanced at is read at every step, if it is online."""
-        if self.region or (thorough and entry.digest in self._coarse):
+        if self.region or (thorough and entry.digest in self.coarse_digests):
             if entry.path.is_file():
                 return encode_video(entry.path, load_encoder(self.library.encoder), self.region)
             if self.region:
@@ -58,10 +58,10 @@ class Shelf:
 
     def coarse(self, entry: Entry) -> CoarseVideo | None:
         """The way to a closer look, if the video needs one and is at hand."""
-        if self.region or entry.digest not in self._coarse or not entry.path.is_file():
+        if self.region or entry.digest not in self.coarse_digests or not entry.path.is_file():
             return None
         return CoarseVideo.open(entry.path, load_encoder(self.library.encoder))
 
     @cached_property
-    def _coarse(self) -> set[str]:
+    def coarse_digests(self) -> set[str]:
         return self.library.coarse()

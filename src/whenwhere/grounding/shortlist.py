@@ -81,7 +81,7 @@ def _extent(held: Sketches, rough: np.ndarray, stretch: int, video: int) -> tupl
 
 def _sketches(shelf: Shelf, entries: Sequence[Entry], background: np.ndarray) -> Sketches | None:
     """The last ones are kept for the next question. Any that the library lacks are made here."""
-    key = shelf.library.encoder, shelf.region, *(entry.digest for entry in entries), *sorted(shelf.library.coarse())
+    key = shelf.library.encoder, shelf.region, *(entry.digest for entry in entries), *sorted(shelf.coarse_digests)
     if known := _last_used.get(key):
         return known
     _last_used.clear()

@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment
 from PIL import Image, ImageDraw
 
-from whenwhere.adaptation.findings import Findings
+from whenwhere.adaptation.findings import Findings, evenly
 from whenwhere.adaptation.teacher import PseudoTube
 from whenwhere.core.boxes import corners
 from whenwhere.core.clock import clock
@@ -33,7 +33,7 @@ def write_report(folder: Path, card: Card, findings: Findings) -> None:
         domains=run_plots.domains(findings),
         answers=run_plots.answers(findings),
         pair_count=len(findings.pairs),
-        pairs=findings.pairs[:: max(1, len(findings.pairs) // _PAIRS)][:_PAIRS],
+        pairs=evenly(findings.pairs, _PAIRS),
         tubes={kind: [(t.origin.row, _strip(t)) for t in listed[:_TUBES]] for kind, listed in findings.tubes.items()},
     )
     write_lines(folder / REPORT, [page])
