@@ -14,11 +14,11 @@ from whenwhere.core.spans import span_iou
 from whenwhere.datasets.demo import SENTENCES, shot_pictures
 from whenwhere.datasets.rows import read_rows
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.background import background_vectors
-from whenwhere.grounding.footage import footage_features
 from whenwhere.models.moment import prior
+from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.models.moment.decoding import best_indices, choose_spans
-from whenwhere.models.moment.outline import Outline
+from whenwhere.models.moment.proposals import Proposals
+from whenwhere.pipeline.footage import footage_features
 
 ENCODER = load_encoder("clip-b32")
 RANDOM = np.random.default_rng(0)
@@ -89,7 +89,7 @@ def table(features, sentence, window):
 
     The likeliest and the truest are all kept. The rest are sampled, each standing for several.
     """
-    outline = Outline(features, background_vectors(ENCODER))
+    outline = Proposals(features, bank_vectors(ENCODER))
     reading = prior.Prior(outline, sentence)
     ious = span_iou(outline.seconds(), window)
     kept = np.union1d(best_indices(reading.logits, KEPT // 2), best_indices(ious, 50))

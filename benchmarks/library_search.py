@@ -14,8 +14,8 @@ import whenwhere
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.rows import read_rows
 from whenwhere.evaluation.report import summarise
-from whenwhere.grounding.answers import answer_rows
-from whenwhere.grounding.moments import MomentFinder
+from whenwhere.pipeline.answers import answer_rows
+from whenwhere.pipeline.moments import MomentFinder
 
 
 def is_right(moment, row):

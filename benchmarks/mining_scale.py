@@ -14,7 +14,7 @@ from timing import row
 
 from whenwhere.adaptation.pairs import choose_pairs, score_pairs
 from whenwhere.core.features import unit
-from whenwhere.models.moment.inputs import Clip, Phrase
+from whenwhere.models.moment.inputs import Clip, TokenFeatures
 from whenwhere.models.moment.model import MomentModel
 from whenwhere.models.moment.settings import MomentSettings
 from whenwhere.training.recipe import preset_recipe
@@ -33,7 +33,7 @@ def main(preset="default", share=1):
     phrases = []
     for length in random.integers(8, 21, int(37_000 * float(share))):
         own = words[random.integers(9999, size=length)]
-        phrases.append(Phrase("", own.astype(np.float16), *[own[0, : 512 * settings.prior].copy()] * 2))
+        phrases.append(TokenFeatures("", own.astype(np.float16), *[own[0, : 512 * settings.prior].copy()] * 2))
 
     began = time.perf_counter()
     scored = score_pairs(network, clips, phrases, 32)

@@ -14,7 +14,7 @@ from seeds import SEEDS, over_seeds, print_table
 
 import whenwhere
 from whenwhere.datasets.rows import read_rows
-from whenwhere.grounding.footage import footage_features
+from whenwhere.pipeline.footage import footage_features
 
 RUNS = Path("runs/moment-adaptation")
 OTHER = {"charades": "reels", "reels": "charades"}

@@ -14,15 +14,15 @@ from evaluation_data import data_folder
 from timing import ours, row
 
 from whenwhere.api.search import Searcher
-from whenwhere.core.features import rivalry, unit
+from whenwhere.core.features import bank_statistics, unit
 from whenwhere.datasets.rows import read_rows
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.background import background_vectors
-from whenwhere.grounding.footage import footage_features
-from whenwhere.grounding.shelf import Shelf
-from whenwhere.grounding.shortlist import leads
+from whenwhere.models.moment.bank import bank_vectors
+from whenwhere.pipeline.footage import footage_features
+from whenwhere.pipeline.shortlist import leads
 from whenwhere.store.library import Entry, Library
-from whenwhere.store.sketch import Sketch
+from whenwhere.store.library_view import LibraryView
+from whenwhere.store.segment_index import SegmentIndex
 
 
 def tiled(rows, hours, background):
@@ -39,7 +39,7 @@ def tiled(rows, hours, background):
         )
         vectors = unit(np.concatenate(list(chosen))[:3600] + 0.004 * noise[random.integers(len(noise), size=3600)])
         digest = hashlib.sha256(str(hour).encode()).hexdigest()
-        library.put_features(digest, vectors, Sketch.of(vectors, background), is_coarse=False)
+        library.put_features(digest, vectors, SegmentIndex.of(vectors, background), is_coarse=False)
         library.put(Entry(0, drive / f"{hour:05}.mp4", "", digest, 3600))
     return library
 
@@ -53,20 +53,20 @@ def main(hours=1000):
     rows = [
         r for name in ("charades", "reels") for r in read_rows(data_folder() / name / "train.jsonl", labelled=False)
     ]
-    background = background_vectors(load_encoder("clip-b32"))
+    background = bank_vectors(load_encoder("clip-b32"))
     library = tiled(rows, int(hours), background)
-    entries, searcher, shelf = library.entries(), Searcher(library.folder), Shelf(library)
+    entries, searcher, view = library.entries(), Searcher(library.folder), LibraryView(library)
     steps = np.empty((len(entries), 3600, 512), np.float32)
     for hour, entry in zip(steps, entries, strict=True):
         hour[:] = unit(library.features(entry).vectors)
-    bar, spread = np.concatenate([rivalry(hour, background) for hour in steps], axis=1)
+    bar, spread = np.concatenate([bank_statistics(hour, background) for hour in steps], axis=1)
     steps = steps.reshape(-1, 512)
 
     def search(sentence):
         return searcher.hits(searcher.question(sentence), sentence, 10, None, None)
 
     def shortlist(question):
-        return list(islice(leads(shelf, entries, question), 10))
+        return list(islice(leads(view, entries, question), 10))
 
     search("a cat")
     figures = []

@@ -47,13 +47,13 @@ def peer(*arguments):
 def unseen():
     """A folder to work in, and a cache of the benchmarks' own that has converted models and no footage."""
     from whenwhere.encoders.dual import load_encoder
-    from whenwhere.grounding.background import background_vectors
+    from whenwhere.models.moment.bank import bank_vectors
 
     os.environ["WHENWHERE_CACHE"] = str(
         cache := Path("runs/cache" + os.environ.get("ONEDNN_MAX_CPU_ISA", "")).resolve()
     )
     shutil.rmtree(cache / "features", ignore_errors=True)
-    background_vectors(load_encoder("clip-b32"))
+    bank_vectors(load_encoder("clip-b32"))
     with tempfile.TemporaryDirectory(dir="runs") as folder:
         yield Path(folder).resolve()
 

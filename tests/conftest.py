@@ -18,9 +18,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Each worker has its own features. They share the converted models."""
+    """Each worker has its own features. They share the converted models, which WHENWHERE_TEST_MODELS can keep."""
     cache = tmp_path_factory.mktemp("cache")
-    if "PYTEST_XDIST_WORKER" in os.environ:
+    if kept := os.environ.get("WHENWHERE_TEST_MODELS"):
+        (cache / "models").symlink_to(kept)
+    elif "PYTEST_XDIST_WORKER" in os.environ:
         (models := tmp_path_factory.getbasetemp().parent / "models").mkdir(exist_ok=True)
         (cache / "models").symlink_to(models)
     with pytest.MonkeyPatch.context() as patch:

@@ -10,7 +10,7 @@ import whenwhere
 from whenwhere.adaptation.choice import Judge
 from whenwhere.core.features import unit
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.background import background_vectors
+from whenwhere.models.moment.bank import bank_vectors
 
 SENTENCES = ["a mouse drinks", "a mouse digs", "two mice fight", "a hand opens the cage", "<b>a wheel</b> turns"]
 
@@ -18,7 +18,7 @@ SENTENCES = ["a mouse drinks", "a mouse digs", "two mice fight", "a hand opens t
 def write_cage(folder, seed, videos, steps, own_look=1.0):
     """Each event has a look of its own, which only the footage can teach, and a faint likeness to its sentence."""
     encoder, random = load_encoder("clip-b32"), np.random.default_rng(seed)
-    typical = background_vectors(encoder).mean(axis=0)
+    typical = bank_vectors(encoder).mean(axis=0)
     looks = [0.11 * unit(encoder.encode_text(sentence).vector - typical) for sentence in SENTENCES]
     looks += own_look * 0.5 * unit(np.random.default_rng(99).normal(size=(len(SENTENCES), 512)))
     folder.mkdir()

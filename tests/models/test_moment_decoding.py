@@ -7,9 +7,9 @@ from whenwhere.core.features import VideoFeatures, grid, unit
 from whenwhere.core.spans import span_iou
 from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.growth import grow, grown_spans
-from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
-from whenwhere.models.moment.question import Question
+from whenwhere.models.moment.proposals import Proposals
+from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.models.moment.tightening import tighten
 
 RANDOM = np.random.default_rng(0)
@@ -21,7 +21,7 @@ def ranked(steps, events, top):
     vectors = SCENE + np.random.default_rng(steps).normal(0, 0.01, (steps, 128))
     for start, end in events:
         vectors[start:end] += 0.4 * SENTENCE
-    outline = Outline(VideoFeatures(vectors, grid(steps, 1), "x"), BACKGROUND)
+    outline = Proposals(VideoFeatures(vectors, grid(steps, 1), "x"), BACKGROUND)
     return outline.seconds()[choose_spans(outline.seconds(), Prior(outline, SENTENCE).logits, top, 0.3)]
 
 
@@ -64,5 +64,5 @@ def test_a_brief_match_is_parted_from_a_neighbour_only_if_that_is_no_match(neigh
     vectors = np.tile(SCENE, (40, 1))
     vectors[20:23] += 0.6 * SENTENCE
     vectors[23:28] += neighbour * SENTENCE
-    prior = Prior(Outline(VideoFeatures(vectors, grid(40, 1), "x"), BACKGROUND), SENTENCE)
-    assert tighten(prior, Question(BACKGROUND, SENTENCE), 20, 28) == expected
+    prior = Prior(Proposals(VideoFeatures(vectors, grid(40, 1), "x"), BACKGROUND), SENTENCE)
+    assert tighten(prior, QueryEmbedding(BACKGROUND, SENTENCE), 20, 28) == expected

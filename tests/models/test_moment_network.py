@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 import torch
 
-from whenwhere.models.moment.inputs import Clip, Phrase
+from whenwhere.models.moment.inputs import Clip, TokenFeatures
 from whenwhere.models.moment.losses import contrastive_loss, domain_distance
 from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.settings import MomentSettings
 
 RANDOM = np.random.default_rng(0)
 CLIPS = [Clip.plain(RANDOM.normal(size=(steps, 6)), np.arange(steps + 1)) for steps in (5, 30, 12)]
-PHRASES = [Phrase("", RANDOM.normal(size=(words, 4)), np.zeros(0), np.zeros(0)) for words in (2, 7, 3)]
+PHRASES = [TokenFeatures("", RANDOM.normal(size=(words, 4)), np.zeros(0), np.zeros(0)) for words in (2, 7, 3)]
 
 
 def network(**changes):

@@ -12,7 +12,7 @@ from whenwhere.adaptation.agreement import matches, standing, with_rivals
 from whenwhere.adaptation.choice import FOLDS, LABEL_FREE_BAR, Judge, folds_of
 from whenwhere.adaptation.regression import Mix, Regression
 from whenwhere.core.settings import Settings
-from whenwhere.models.moment.calibration import Calibration
+from whenwhere.models.moment.adapter import QueryAdapter
 from whenwhere.training.moment_examples import MomentExample
 from whenwhere.training.moment_task import MomentTask
 from whenwhere.training.protocol import Run, Technique
@@ -76,7 +76,7 @@ def _calibrate(run: Run, examples: Sequence[MomentExample], mix: Mix, name: str)
     judged = [[examples[n] for n in order[folds[order] == fold]] for fold in range(FOLDS)]
     labelled, earlier = regression.labelled, list(task.finder.calibrations)
     asked = judged if labelled else list(map(with_rivals, judged))
-    fits: list[Calibration] = []
+    fits: list[QueryAdapter] = []
 
     def measure() -> np.ndarray:
         scores = []

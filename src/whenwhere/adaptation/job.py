@@ -19,8 +19,8 @@ from whenwhere.adaptation.registry import known_techniques, technique_options
 from whenwhere.adaptation.verdict import verdict
 from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.encoders.hardware import device_name
-from whenwhere.grounding.footage import pick_encoder
 from whenwhere.models.folder import CARD, Card, read_card, write_model
+from whenwhere.pipeline.footage import pick_encoder
 from whenwhere.store.library import Library
 from whenwhere.store.video_features import FRAMING
 from whenwhere.training.checkpoint import CHECKPOINT, Progress, read_progress

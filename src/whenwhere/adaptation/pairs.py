@@ -8,7 +8,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from whenwhere.models.moment.encoders import Sequences
-from whenwhere.models.moment.inputs import Clip, Phrase
+from whenwhere.models.moment.inputs import Clip, TokenFeatures
 from whenwhere.models.moment.network import MomentNetwork
 
 _VIDEO_BATCH, _SENTENCE_BATCH = 32, 1024
@@ -23,7 +23,9 @@ class Scored(NamedTuple):
 
 
 @torch.no_grad()
-def score_pairs(network: MomentNetwork, clips: Sequence[Clip], phrases: Sequence[Phrase], shortlist: int) -> Scored:
+def score_pairs(
+    network: MomentNetwork, clips: Sequence[Clip], phrases: Sequence[TokenFeatures], shortlist: int
+) -> Scored:
     """r for each sentence's `shortlist` likeliest videos and each video's likeliest sentences.
 
     That is every pair when either set is no larger than `shortlist`. Videos are never all held at once.

@@ -5,7 +5,7 @@ from typing import Any
 from whenwhere.adaptation.findings import Findings
 from whenwhere.adaptation.transport import mine_rows
 from whenwhere.core.errors import InputError
-from whenwhere.grounding.moments import MomentFinder
+from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.training.data import Data
 from whenwhere.training.moment_examples import unpaired_examples
 from whenwhere.training.moment_task import MomentTask

@@ -1,4 +1,4 @@
-"""Fitting a `Calibration` in closed form, with or without labels. This is ours.
+"""Fitting a `QueryAdapter` in closed form, with or without labels. This is ours.
 
 Three things are regressed on the sentence. Each averages many weak readings of the same kind of event:
 the look of its whole video, the look of its moment against the rest of that video, and the moment's place.
@@ -12,10 +12,10 @@ import numpy as np
 
 from whenwhere.core.features import unit
 from whenwhere.core.spans import coverage
-from whenwhere.grounding.moments import MomentFinder
-from whenwhere.models.moment.calibration import PLACES, Calibration, likeness, stretched
+from whenwhere.models.moment.adapter import PLACES, QueryAdapter, likeness, stretched
 from whenwhere.models.moment.inputs import WINDOW_STEPS
 from whenwhere.models.moment.prior import Prior, shape_logits
+from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.training.moment_examples import MomentExample
 
 _ANCHORS, _RIDGE = 1024, 10.0
@@ -54,7 +54,7 @@ class Regression:
             looks.append(np.concatenate([mean, inside @ centred / inside.sum(), place], dtype=np.float32))
         self.looks = np.stack(looks)
 
-    def fit(self, mix: Mix, without: int | None = None) -> Calibration:
+    def fit(self, mix: Mix, without: int | None = None) -> QueryAdapter:
         """On every example, or on all but one fold."""
         rows = self.folds != without
         sentences, weights, width = self.sentences[rows], self.weights[rows], self.sentences.shape[1]
@@ -85,7 +85,7 @@ class Regression:
         # A shift along the mean frame would change every score, and no ranking.
         usual = unit(self.looks[rows, :width].mean(axis=0))
         shift -= np.outer(shift @ usual, usual)
-        return Calibration(centre, anchors, np.hstack([shift, mix.place * place], dtype=np.float32))
+        return QueryAdapter(centre, anchors, np.hstack([shift, mix.place * place], dtype=np.float32))
 
 
 def _likely(prior: Prior) -> np.ndarray:

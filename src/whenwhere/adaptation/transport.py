@@ -16,8 +16,8 @@ from whenwhere.core.features import unit
 from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.moments import MomentFinder
 from whenwhere.models.moment.inputs import windows
+from whenwhere.pipeline.moments import MomentFinder
 
 _WINDOW_STEPS, _WINDOWS, _SENTENCES = 48, 4096, 2048
 """A larger target is sampled."""

@@ -14,7 +14,7 @@ from whenwhere.datasets.shapes import write_shapes
 from whenwhere.datasets.splits import Scene, located_rows, scene_by_objects, write_split
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
-from whenwhere.grounding.scenes import scene_by_pictures
+from whenwhere.pipeline.scenes import scene_by_pictures
 
 log = logging.getLogger(__name__)
 

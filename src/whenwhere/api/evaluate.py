@@ -14,11 +14,11 @@ from whenwhere.datasets.rows import read_rows
 from whenwhere.encoders.dual import is_pretrained
 from whenwhere.evaluation.fixed_window import fixed_window_answers
 from whenwhere.evaluation.report import Evaluation, compare
-from whenwhere.grounding.answers import answer_rows, load_finder
-from whenwhere.grounding.footage import footage_duration
-from whenwhere.grounding.moments import MomentFinder
-from whenwhere.grounding.tubes import TubeFinder
 from whenwhere.metrics.moments import MAP_RANKS
+from whenwhere.pipeline.answers import answer_rows, load_finder
+from whenwhere.pipeline.footage import footage_duration
+from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.pipeline.tubes import TubeFinder
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath, write_lines
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample, clean_sentence
-from whenwhere.grounding.answers import answer_rows, load_finder
+from whenwhere.pipeline.answers import answer_rows, load_finder
 
 
 def find(

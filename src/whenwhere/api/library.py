@@ -8,9 +8,9 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
-from whenwhere.grounding.background import background_vectors
-from whenwhere.grounding.indexing import Indexed, index_folders
-from whenwhere.grounding.reading import connected
+from whenwhere.indexing.tasks import connected
+from whenwhere.indexing.update import Indexed, index_folders
+from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.store.library import Library, is_library, writing
 from whenwhere.store.library_labels import write_labels
 from whenwhere.store.roots import Roots
@@ -50,7 +50,7 @@ def index(
     name = choose_encoder({"--encoder": encoder, f"the library {home}": opened.encoder if opened else None})
     if tree and not tree.is_dir() and not (opened and Roots(opened.roots()).of(tree.resolve())):
         raise InputError(f"{tree} is not a folder. Name the folder that holds the videos.")
-    background_vectors(load_encoder(name))  # Fail on a wrong encoder before a library records it.
+    bank_vectors(load_encoder(name))  # Fail on a wrong encoder before a library records it.
     with connected(cluster) as executor:
         opened = opened or Library.create(home, name)
         return index_folders(opened, [tree.resolve()] if tree else opened.roots(), thorough, executor)

@@ -10,11 +10,11 @@ from whenwhere.core.progress import track
 from whenwhere.core.sample import clean_sentence
 from whenwhere.datasets.media import list_media
 from whenwhere.datasets.rows import read_sentences
-from whenwhere.grounding.answers import load_finder
-from whenwhere.grounding.moments import MomentFinder
-from whenwhere.grounding.scanning import Scan, scan_videos
-from whenwhere.grounding.shelf import Shelf
+from whenwhere.pipeline.answers import load_finder
+from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.pipeline.scanning import Scan, scan_videos
 from whenwhere.store.library import Library, is_library
+from whenwhere.store.library_view import LibraryView
 
 MAX_SENTENCES = 200
 _FILES = ("bouts.csv", "per-video.csv", "per-hour.csv", "timeline.png")
@@ -56,10 +56,10 @@ def scan(
 
     def videos(finder: MomentFinder) -> Iterator[tuple[str, VideoFeatures]]:
         if library:
-            shelf = Shelf(library, crop)
+            view = LibraryView(library, crop)
             entries = library.under(path(folder)) if folder else library.entries()
-            current = [entry for entry in entries if not shelf.is_stale(entry)]
-            yield from ((str(entry.path), features) for entry, features in shelf.each(current, thorough=True))
+            current = [entry for entry in entries if not view.is_stale(entry)]
+            yield from ((str(entry.path), features) for entry, features in view.each(current, thorough=True))
         for file in track(paths, "Scanning", len(paths)):
             yield str(file), finder.features(file, None, None, crop)
 

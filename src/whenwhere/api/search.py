@@ -14,13 +14,13 @@ from whenwhere.core.files import StrPath
 from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import Sample, clean_sentence
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.answers import load_finder
-from whenwhere.grounding.moments import FOUND, MomentFinder
-from whenwhere.grounding.searching import Hit, search_shelf
-from whenwhere.grounding.shelf import Shelf
-from whenwhere.grounding.tubes import PixelFinder, TubeFinder
-from whenwhere.models.moment.question import Question, probability
+from whenwhere.models.moment.query import QueryEmbedding, probability
+from whenwhere.pipeline.answers import load_finder
+from whenwhere.pipeline.moments import FOUND, MomentFinder
+from whenwhere.pipeline.searching import Hit, search_library
+from whenwhere.pipeline.tubes import PixelFinder, TubeFinder
 from whenwhere.store.library import Entry, Library
+from whenwhere.store.library_view import LibraryView
 
 
 class Searcher:
@@ -38,20 +38,22 @@ class Searcher:
         self.tubes: TubeFinder = finder
         self.moments: MomentFinder = finder.moments
 
-    def question(self, sentence: str, image: Path | IO[bytes] | None = None, exclude: str | None = None) -> Question:
+    def question(
+        self, sentence: str, image: Path | IO[bytes] | None = None, exclude: str | None = None
+    ) -> QueryEmbedding:
         encoder, picture = load_encoder(self.library.encoder), None
         if image:
             from whenwhere.video.folder import read_picture
 
             [picture] = encoder.encode_images([np.asarray(read_picture(image).resize(encoder.size))])
         wordless = image and not sentence.strip()
-        asked = Question(self.moments.background) if wordless else self.moments.question(clean_sentence(sentence))
+        asked = QueryEmbedding(self.moments.background) if wordless else self.moments.question(clean_sentence(sentence))
         unwanted = encoder.encode_text(clean_sentence(exclude)).vector if exclude else None
         return replace(asked, picture=picture, excluded=unwanted)
 
     def hits(
         self,
-        question: Question,
+        question: QueryEmbedding,
         sentence: str,
         top: int,
         folder: StrPath | None,
@@ -59,17 +61,19 @@ class Searcher:
         floor: float = -np.inf,
     ) -> list[Hit]:
         entries = self.library.under(path(folder)) if folder else self.library.entries()
-        shelf = Shelf(self.library, chosen_region(region))
-        return search_shelf(shelf, entries, self.moments, question, " ".join(sentence.split()), top, floor)
+        view = LibraryView(self.library, chosen_region(region))
+        return search_library(view, entries, self.moments, question, " ".join(sentence.split()), top, floor)
 
     def boxed(self, hit: Hit, sentence: str, region: Sequence[float] | None = None) -> Moment:
         """The moment with its tube. An offline video keeps its moment, with no boxes."""
         sample = Sample(hit.moment.video, clean_sentence(sentence), hit.entry.path, region=chosen_region(region))
         return self.tubes.boxed(hit.moment, sample) if hit.entry.path.is_file() else hit.moment
 
-    def curve(self, entry: Entry, question: Question, sentence: str, region: Sequence[float] | None) -> list[float]:
+    def curve(
+        self, entry: Entry, question: QueryEmbedding, sentence: str, region: Sequence[float] | None
+    ) -> list[float]:
         """The score of each second of a video."""
-        listed = Shelf(self.library, chosen_region(region)).each([entry])
+        listed = LibraryView(self.library, chosen_region(region)).each([entry])
         odds = [self.moments.step_odds(features, " ".join(sentence.split()), question) for _, features in listed]
         return probability(np.ravel(odds).astype(float)).round(3).tolist()
 

@@ -11,7 +11,7 @@ from whenwhere.core.results import Answer
 if TYPE_CHECKING:
     from whenwhere.api.train import Trained
     from whenwhere.evaluation.report import Evaluation, Scores
-    from whenwhere.grounding.scanning import Scan
+    from whenwhere.pipeline.scanning import Scan
 
 
 def show_table(header: list[str], rows: list[list[str]]) -> None:

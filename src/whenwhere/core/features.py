@@ -58,7 +58,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
-def rivalry(vectors: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def bank_statistics(vectors: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For [..., D] unit vectors and a bank of sentences: the similarity to beat, and how much similarity varies.
 
     A sentence must beat the typical one of the bank, and come near the best.

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from whenwhere.core.clock import clock
 from whenwhere.core.files import staged
-from whenwhere.grounding.scanning import Bout, Scan, Tally
+from whenwhere.pipeline.scanning import Bout, Scan, Tally
 from whenwhere.reports.tables import write_csv
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.core.files import staged
 from whenwhere.store.cache import Cache
 from whenwhere.store.database import transaction
-from whenwhere.store.sketch import Sketch
+from whenwhere.store.segment_index import SegmentIndex
 from whenwhere.store.video_features import FRAMING, SECONDS_PER_STEP
 from whenwhere.video.reader import file_state
 
@@ -114,13 +114,13 @@ class Library:
         """The digests of the videos that have had only a coarse look."""
         return {digest for (digest,) in self._sketch_rows("digest", "coarse")}
 
-    def sketches(self, digests: set[str]) -> dict[str, Sketch]:
+    def sketches(self, digests: set[str]) -> dict[str, SegmentIndex]:
         rows = self._sketch_rows(
             "digest, codes, stretches",
             "digest IN (SELECT value FROM json_each(?))",
             json.dumps([*digests]),
         )
-        return {digest: Sketch.from_bytes(*parts) for digest, *parts in rows}
+        return {digest: SegmentIndex.from_bytes(*parts) for digest, *parts in rows}
 
     def _sketch_rows(self, columns: str, where: str = "1", *values: object) -> list[Any]:
         with self.database() as database:
@@ -167,7 +167,7 @@ class Library:
         with self.database() as database:
             database.execute("INSERT OR IGNORE INTO roots VALUES (?)", (os.fsencode(root),))
 
-    def put_features(self, digest: str, vectors: np.ndarray, sketch: Sketch, is_coarse: bool) -> None:
+    def put_features(self, digest: str, vectors: np.ndarray, sketch: SegmentIndex, is_coarse: bool) -> None:
         """Features are marked as coarse until those of a thorough look are in their place."""
         if is_coarse:
             self.put_sketch(digest, sketch, is_coarse)
@@ -176,7 +176,7 @@ class Library:
         if not is_coarse:
             self.put_sketch(digest, sketch, is_coarse)
 
-    def put_sketch(self, digest: str, sketch: Sketch, is_coarse: bool) -> None:
+    def put_sketch(self, digest: str, sketch: SegmentIndex, is_coarse: bool) -> None:
         with self.database() as database:
             row = digest, is_coarse, *(part.tobytes() for part in sketch)
             database.execute("REPLACE INTO sketches VALUES (?, ?, ?, ?)", row)

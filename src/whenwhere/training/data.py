@@ -13,8 +13,8 @@ from whenwhere.core.sample import Sample
 from whenwhere.datasets.labels import clean_labels, with_footage
 from whenwhere.datasets.media import list_media
 from whenwhere.datasets.rows import read_rows, read_sentences
-from whenwhere.grounding.background import background_sentences
-from whenwhere.grounding.footage import footage_duration
+from whenwhere.models.moment.bank import bank_sentences
+from whenwhere.pipeline.footage import footage_duration
 from whenwhere.store.cache import Cache
 from whenwhere.store.library import Library, is_library
 from whenwhere.store.library_labels import LABELS
@@ -114,7 +114,7 @@ def read_target(
     For footage alone, the bank of everyday sentences stands in.
     """
     extra = read_sentences(sentences) if sentences else []
-    described = sorted(set(extra or background_sentences()))
+    described = sorted(set(extra or bank_sentences()))
     if is_library(target):
         library = Library(target)
         entries = {library.array_file(entry.digest): entry for entry in library.entries()}

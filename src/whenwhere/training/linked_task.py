@@ -7,8 +7,8 @@ import numpy as np
 from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import span_iou
-from whenwhere.grounding.tubes import TubeFinder
 from whenwhere.models.tube.linked import LinkedClip
+from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
 

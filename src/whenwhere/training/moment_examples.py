@@ -12,10 +12,10 @@ from whenwhere.core.features import VideoFeatures
 from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span, span_iou
-from whenwhere.grounding.moments import MomentFinder
-from whenwhere.models.moment.inputs import WINDOW_STEPS, Clip, Phrase, windows
-from whenwhere.models.moment.outline import Outline
+from whenwhere.models.moment.inputs import WINDOW_STEPS, Clip, TokenFeatures, windows
 from whenwhere.models.moment.prior import Prior
+from whenwhere.models.moment.proposals import Proposals
+from whenwhere.pipeline.moments import MomentFinder
 
 _LONGEST_CROP = 4 * WINDOW_STEPS
 
@@ -24,12 +24,12 @@ _LONGEST_CROP = 4 * WINDOW_STEPS
 class MomentExample:
     video: Path
     clip: Clip
-    phrase: Phrase
+    phrase: TokenFeatures
     windows: tuple[Span, ...] = ()
     absent: bool = False
     """The windows are known not to show the sentence."""
 
-    def outline(self, finder: MomentFinder) -> Outline:
+    def outline(self, finder: MomentFinder) -> Proposals:
         return _outline(self.clip, finder)
 
     def ious(self, spans: np.ndarray) -> np.ndarray:
@@ -38,7 +38,7 @@ class MomentExample:
 
 
 @lru_cache(maxsize=4)
-def _outline(clip: Clip, finder: MomentFinder) -> Outline:
+def _outline(clip: Clip, finder: MomentFinder) -> Proposals:
     return finder.outline(VideoFeatures(clip.vectors, clip.edges, finder.encoder))
 
 
@@ -69,7 +69,7 @@ def unpaired_examples(
     listed = track(videos, "Preparing footage", len(videos))
     clips = [(path, clip) for path in listed for clip in _clips(finder, finder.features(path, videos[path]), path)]
     phrases = [finder.phrase(sentence) for sentence in track(sentences, "Reading sentences", len(sentences))]
-    joined: Iterator[tuple[tuple[Path, Clip], Phrase]] = zip(cycle(clips), cycle(phrases))
+    joined: Iterator[tuple[tuple[Path, Clip], TokenFeatures]] = zip(cycle(clips), cycle(phrases))
     return [MomentExample(*video, phrase) for video, phrase in islice(joined, max(len(clips), len(phrases)))]
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from whenwhere.core.errors import InputError
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.glove import read_glove
-from whenwhere.grounding.footage import footage_features
-from whenwhere.grounding.moments import MomentFinder
 from whenwhere.models.folder import read_card
 from whenwhere.models.moment.model import MomentModel
 from whenwhere.models.moment.settings import MomentSettings
+from whenwhere.pipeline.footage import footage_features
+from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.training.data import Data
 from whenwhere.training.moment_task import MomentTask
 from whenwhere.training.recipe import checked

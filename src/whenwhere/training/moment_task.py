@@ -12,17 +12,17 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import coverage
 from whenwhere.encoders.glove import split_words
-from whenwhere.grounding.moments import MomentFinder
 from whenwhere.models.layers import stack
-from whenwhere.models.moment.calibration import Calibration
-from whenwhere.models.moment.decoding import SHORTLIST, best_indices, consensus
+from whenwhere.models.moment.adapter import QueryAdapter
+from whenwhere.models.moment.decoding import SHORTLIST, best_indices, minimum_bayes_risk
 from whenwhere.models.moment.encoders import Sequences
 from whenwhere.models.moment.growth import grow
-from whenwhere.models.moment.inputs import Shortlist
+from whenwhere.models.moment.inputs import CandidateSpans
 from whenwhere.models.moment.interaction import StepScores
 from whenwhere.models.moment.losses import contrastive_loss, frame_loss
 from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.settings import MomentSettings
+from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.training.moment_examples import MomentExample, paired_examples
 from whenwhere.training.protocol import Task, footage_group
 
@@ -40,7 +40,7 @@ class Reading(NamedTuple):
     """The prior on one example."""
 
     relevance: np.ndarray
-    shortlist: Shortlist
+    shortlist: CandidateSpans
     spans: np.ndarray
 
 
@@ -124,7 +124,7 @@ class MomentTask(Task):
                 added = self.corrections(batch, self.network.interaction(*output), output).cpu().numpy()
             yield from ((reading, row[: len(reading.spans)]) for reading, row in zip(readings, added, strict=True))
 
-    def calibrate(self, calibrations: Sequence[Calibration]) -> None:
+    def calibrate(self, calibrations: Sequence[QueryAdapter]) -> None:
         """Give the model these calibrations, in place of its own."""
         self.model.calibrations[:] = calibrations
         self.reading.cache_clear()
@@ -144,7 +144,7 @@ class MomentTask(Task):
         spans, settings = [], self.settings
         if self.finder.uses_prior:
             for reading, added in self.corrected(examples):
-                spans.append(reading.spans[consensus(reading.spans, reading.shortlist.logits + added)])
+                spans.append(reading.spans[minimum_bayes_risk(reading.spans, reading.shortlist.logits + added)])
         else:
             for example in examples:
                 scores = self.model.step_scores(example.clip, example.phrase)
@@ -179,7 +179,7 @@ class MomentTask(Task):
         chosen = best_indices(prior.logits, SHORTLIST)
         if example.windows:
             chosen = np.union1d(chosen, best_indices(example.ious(outline.seconds()), _TRUE_SPANS))
-        return Reading(prior.relevance, Shortlist.of(prior, chosen), outline.seconds(chosen))
+        return Reading(prior.relevance, CandidateSpans.of(prior, chosen), outline.seconds(chosen))
 
 
 def _like(steps: Tensor, arrays: list[np.ndarray]) -> Tensor:

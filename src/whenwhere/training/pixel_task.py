@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from whenwhere.core.sample import Sample
-from whenwhere.grounding.tubes import PixelFinder, pictures_of
 from whenwhere.models.tube.model import TubeModel, as_pixels
 from whenwhere.models.tube.pixels import PixelClip
 from whenwhere.models.tube.sampling import even_frames, fitted
+from whenwhere.pipeline.tubes import PixelFinder, pictures_of
 from whenwhere.training import augmentation
 from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Settings
-from whenwhere.grounding.answers import Finder
+from whenwhere.pipeline.answers import Finder
 from whenwhere.training.settings import TrainingSettings
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from whenwhere.core.errors import InputError
 from whenwhere.encoders.detector import detector_name, load_detector
-from whenwhere.grounding.moments import MomentFinder
-from whenwhere.grounding.tubes import TubeFinder
 from whenwhere.models.folder import read_card
 from whenwhere.models.tube.linked import LinkedNetwork
 from whenwhere.models.tube.model import TubeModel
 from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.training.data import Data
 from whenwhere.training.linked_task import LinkedTask
 from whenwhere.training.recipe import checked

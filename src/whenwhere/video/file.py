@@ -16,7 +16,7 @@ from av.video.stream import VideoStream
 from whenwhere.core.errors import InputError
 from whenwhere.video import hdr
 from whenwhere.video.container import open_container, packets, stated_duration
-from whenwhere.video.glance import Packets
+from whenwhere.video.keyframes import Packets
 from whenwhere.video.sound import has_sound, sound_frames
 from whenwhere.video.source import Size, Video, warn_if_cut_short
 from whenwhere.video.timecode import Timecode

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whenwhere.core.errors import InputError
-from whenwhere.video.glance import Packets
+from whenwhere.video.keyframes import Packets
 from whenwhere.video.timecode import Timecode
 
 if TYPE_CHECKING:

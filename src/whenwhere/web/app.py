@@ -20,9 +20,9 @@ from whenwhere.api.search import Searcher
 from whenwhere.core.errors import InputError
 from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import clean_sentence
-from whenwhere.grounding import searching
-from whenwhere.grounding.moments import FOUND
-from whenwhere.models.moment.question import Question
+from whenwhere.models.moment.query import QueryEmbedding
+from whenwhere.pipeline import searching
+from whenwhere.pipeline.moments import FOUND
 from whenwhere.reports.sheets import stills
 from whenwhere.store.library import Entry
 from whenwhere.store.library_labels import add_label
@@ -68,7 +68,7 @@ def make_app(searcher: Searcher, guard: Guard) -> FastAPI:
     def hit_of(entry: Entry, moment: Moment, query: str) -> messages.Hit:
         return messages.Hit(id=entry.id, query=query, **vars(moment))
 
-    def question_of(asked: messages.Asked) -> Question:
+    def question_of(asked: messages.Asked) -> QueryEmbedding:
         return searcher.question(asked.query, io.BytesIO(asked.image) if asked.image else None, asked.exclude)
 
     @app.get("/api/library")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from whenwhere.models.layers import stack, zeroed
-from whenwhere.models.moment.inputs import TERMS, Shortlist
+from whenwhere.models.moment.inputs import TERMS, CandidateSpans
 
 _LENGTH_BINS = 12
 """Overlapping bins of log length, from one second to over half an hour."""
@@ -31,7 +31,7 @@ class Correction(nn.Module):
         inputs = torch.cat([fused, relevance[..., None]], -1) * mask[..., None]
         return self.steps(self.context(inputs.mT).mT).float()
 
-    def per_span(self, per_step: Tensor, sentence: Tensor, shortlists: Sequence[Shortlist]) -> Tensor:
+    def per_span(self, per_step: Tensor, sentence: Tensor, shortlists: Sequence[CandidateSpans]) -> Tensor:
         """[B, N], given `per_step` and each sentence's mean state, [B, D]."""
         first, last, seconds, terms = (
             stack([getattr(shortlist, name) for shortlist in shortlists], per_step.device, fill)

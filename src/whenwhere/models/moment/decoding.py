@@ -21,7 +21,7 @@ def best_indices(values: np.ndarray, count: int) -> np.ndarray:
     return near[np.argsort(-values[near], kind="stable")[:count]]
 
 
-def consensus(spans: np.ndarray, logits: np.ndarray) -> int:
+def minimum_bayes_risk(spans: np.ndarray, logits: np.ndarray) -> int:
     """The span most likely to overlap the true one well, which need not be the likeliest to equal it."""
     voters = best_indices(logits, _VOTERS)
     overlap = span_iou(spans[voters, None], spans[voters])
@@ -41,7 +41,7 @@ def choose_spans(
     while len(chosen) < top and len(left := np.flatnonzero(is_left)):
         shortlist = left[best_indices(logits[left], SHORTLIST)]
         corrected = logits[shortlist] + (correct(shortlist) if correct else 0)
-        chosen.append(int(shortlist[consensus(spans[shortlist], corrected)]))
+        chosen.append(int(shortlist[minimum_bayes_risk(spans[shortlist], corrected)]))
         start, end = spans[chosen[-1]]
         near = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start))
         is_left[near[span_iou(spans[near], (start, end)) > overlap]] = False

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from whenwhere.models.layers import ChannelDropout, mask_of, stack
-from whenwhere.models.moment.inputs import CUES, Clip, Phrase
+from whenwhere.models.moment.inputs import CUES, Clip, TokenFeatures
 from whenwhere.models.moment.settings import MomentSettings
 
 _HARMONICS = 8
@@ -83,7 +83,7 @@ class SentenceEncoder(nn.Module):
         self.settings, self.drop = settings, ChannelDropout(settings.input_dropout)
         self.gru = nn.GRU(settings.word_width, settings.width // 2, batch_first=True, bidirectional=True)
 
-    def forward(self, phrases: Sequence[Phrase]) -> Sequences:
+    def forward(self, phrases: Sequence[TokenFeatures]) -> Sequences:
         device = next(self.parameters()).device
         words = [phrase.words for phrase in phrases]
         scale = words[0].shape[1] ** 0.5 if self.settings.prior else 1  # An encoder's words are unit vectors.

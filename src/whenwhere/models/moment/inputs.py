@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import WEIGHTS, Prior, edge_strength
+from whenwhere.models.moment.proposals import Proposals
 
 CUES = 4
 WINDOW_STEPS = 256
@@ -22,12 +22,12 @@ class Clip:
     cues: np.ndarray
     """[T, CUES], how much the picture changes on either side of each step."""
     spread: np.ndarray
-    """[T], as in `Outline`."""
+    """[T], as in `Proposals`."""
     of_target: bool = False
     """With per-domain projections: it takes the target's."""
 
     @classmethod
-    def seen_by_prior(cls, outline: Outline, first: int = 0, last: int | None = None) -> "Clip":
+    def seen_by_prior(cls, outline: Proposals, first: int = 0, last: int | None = None) -> "Clip":
         steps = slice(first, last)
         strength = np.stack(edge_strength(outline), axis=1, dtype=np.float32)
         cues = np.concatenate([strength[:-1][steps], strength[1:][steps]], axis=1)
@@ -42,7 +42,7 @@ class Clip:
 
 
 @dataclass(frozen=True, eq=False)
-class Phrase:
+class TokenFeatures:
     text: str
     words: np.ndarray
     """[L, D']."""
@@ -53,7 +53,7 @@ class Phrase:
 
 
 @dataclass(frozen=True, eq=False)
-class Shortlist:
+class CandidateSpans:
     """N candidate spans of a clip, and the prior's reading of them."""
 
     first: np.ndarray
@@ -63,7 +63,7 @@ class Shortlist:
     logits: np.ndarray
 
     @classmethod
-    def of(cls, prior: Prior, chosen: np.ndarray) -> "Shortlist":
+    def of(cls, prior: Prior, chosen: np.ndarray) -> "CandidateSpans":
         outline = prior.outline
         seconds = np.diff(outline.seconds(chosen))[:, 0].astype(np.float32)
         return cls(outline.first[chosen], outline.last[chosen], seconds, prior.terms(chosen), prior.logits[chosen])

@@ -11,8 +11,8 @@ from whenwhere.core.features import TextFeatures, VideoFeatures, unit
 from whenwhere.encoders.glove import WordVectors
 from whenwhere.encoders.hardware import device_name
 from whenwhere.models.folder import Card, misfit, pack_text, read_weights, unpack_text
-from whenwhere.models.moment.calibration import Calibration, pack_calibrations, unpack_calibrations
-from whenwhere.models.moment.inputs import Clip, Phrase, Shortlist, windows
+from whenwhere.models.moment.adapter import QueryAdapter, pack_calibrations, unpack_calibrations
+from whenwhere.models.moment.inputs import CandidateSpans, Clip, TokenFeatures, windows
 from whenwhere.models.moment.network import MomentNetwork
 from whenwhere.models.moment.prior import Prior
 from whenwhere.models.moment.settings import MomentSettings
@@ -24,7 +24,7 @@ class MomentModel:
     def __init__(self, settings: MomentSettings, glove: WordVectors | None = None) -> None:
         self.settings, self.glove = settings, glove
         self.network = MomentNetwork(settings).eval().to(device_name())
-        self.calibrations: list[Calibration] = []
+        self.calibrations: list[QueryAdapter] = []
         self.source_paths: set[Path] = set()
         """With per-domain projections: the footage, known only in training, that takes the source's."""
         self._warned = False
@@ -56,11 +56,13 @@ class MomentModel:
         """How wide this footage's features must be."""
         return self.settings.target_width if self.of_target(path) else self.settings.video_width
 
-    def phrase(self, text: str, features: TextFeatures, typical: np.ndarray) -> Phrase:
+    def phrase(self, text: str, features: TextFeatures, typical: np.ndarray) -> TokenFeatures:
         """A sentence for a model with the prior. The prior itself reads all of it, however long."""
-        return Phrase(text, features.words[: self.settings.max_words], features.vector, features.vector - typical)
+        return TokenFeatures(
+            text, features.words[: self.settings.max_words], features.vector, features.vector - typical
+        )
 
-    def glove_phrase(self, text: str) -> Phrase:
+    def glove_phrase(self, text: str) -> TokenFeatures:
         """A sentence for a model without the prior."""
         assert self.glove
         words, limit = self.glove(text), self.settings.max_words
@@ -71,7 +73,7 @@ class MomentModel:
                 limit,
                 text,
             )
-        return Phrase(text, words[:limit], np.zeros(0, np.float32), np.zeros(0, np.float32))
+        return TokenFeatures(text, words[:limit], np.zeros(0, np.float32), np.zeros(0, np.float32))
 
     def whole_clip(self, features: VideoFeatures, path: Path) -> Clip:
         """A video for a model without the prior: all of it, in a fixed number of steps."""
@@ -79,13 +81,13 @@ class MomentModel:
         return Clip.plain(unit(even.vectors), even.edges, self.of_target(path))
 
     @torch.inference_mode()
-    def step_scores(self, clip: Clip, phrase: Phrase) -> np.ndarray:
+    def step_scores(self, clip: Clip, phrase: TokenFeatures) -> np.ndarray:
         """[T], the scores from which the paper grows spans."""
         scores = self.network.interaction(self.network.video([clip]), self.network.sentence([phrase]))
         weight = scores.weight.exp() if self.settings.weighted_growth else 1
         return (scores.relevance.sigmoid() * weight)[0].cpu().numpy()
 
-    def read(self, prior: Prior, phrase: Phrase) -> "Reading":
+    def read(self, prior: Prior, phrase: TokenFeatures) -> "Reading":
         return Reading(self.network, prior, phrase)
 
 
@@ -93,7 +95,7 @@ class Reading:
     """The default network on one video and one sentence. It sees a window only when a question touches it."""
 
     @torch.inference_mode()
-    def __init__(self, network: MomentNetwork, prior: Prior, phrase: Phrase) -> None:
+    def __init__(self, network: MomentNetwork, prior: Prior, phrase: TokenFeatures) -> None:
         self._network, self._prior, self._sentence = network, prior, network.sentence([phrase])
         self._edges, self._seen = windows(len(prior.outline)), set[int]()
         self._per_step = self._sentence.states.new_zeros(1, len(prior.outline), 3)
@@ -102,7 +104,7 @@ class Reading:
     @torch.inference_mode()
     def correct(self, chosen: np.ndarray) -> np.ndarray:
         """What to add to the logits of these candidates."""
-        shortlist = Shortlist.of(self._prior, chosen)
+        shortlist = CandidateSpans.of(self._prior, chosen)
         self._look(shortlist.first, shortlist.last)
         return self._network.correction.per_span(self._per_step, self._sentence.mean(), [shortlist])[0].cpu().numpy()
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from whenwhere.models.moment.outline import Outline
+from whenwhere.models.moment.proposals import Proposals
 
 WEIGHTS = {
     "contrast": 0.78,
@@ -29,7 +29,7 @@ _FIRST_SHAPE_TERM = list(WEIGHTS).index("cuts")
 Chosen = np.ndarray | slice
 
 
-def relevance(outline: Outline, sentence: np.ndarray) -> np.ndarray:
+def relevance(outline: Proposals, sentence: np.ndarray) -> np.ndarray:
     """[T], how well each step fits the sentence, less the video's mean.
 
     Half the typical sentence is taken off, because some frames (titles, faces) resemble every sentence.
@@ -38,7 +38,7 @@ def relevance(outline: Outline, sentence: np.ndarray) -> np.ndarray:
     return (scores - scores.mean()).astype(np.float64)
 
 
-def edge_strength(outline: Outline) -> tuple[np.ndarray, np.ndarray]:
+def edge_strength(outline: Proposals) -> tuple[np.ndarray, np.ndarray]:
     """[T + 1] each: how like a cut each edge is, from 0 to 1, and its log change against the video's usual."""
     return np.tanh(outline.change / 0.25) ** 2, _unusual(outline.change)
 
@@ -48,17 +48,17 @@ def _unusual(change: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=1)
-def _shape_table(outline: Outline) -> np.ndarray:
+def _shape_table(outline: Proposals) -> np.ndarray:
     tables = (shape_terms(outline, part) for part in _parts(outline))
     return np.concatenate([np.stack(list(terms.values()), axis=1, dtype=np.float32) for terms in tables])
 
 
-def _parts(outline: Outline) -> list[slice]:
+def _parts(outline: Proposals) -> list[slice]:
     """The candidates of a long video are worked through in parts, to bound memory."""
     return [slice(start, start + 2**15) for start in range(0, len(outline.first), 2**15)]
 
 
-def shape_terms(outline: Outline, chosen: Chosen) -> dict[str, np.ndarray]:
+def shape_terms(outline: Proposals, chosen: Chosen) -> dict[str, np.ndarray]:
     """The terms, [N] each, that do not depend on the sentence, in the order of `WEIGHTS`."""
     first, last = outline.first[chosen], outline.last[chosen]
     cut, unusual = edge_strength(outline)
@@ -76,7 +76,7 @@ def shape_terms(outline: Outline, chosen: Chosen) -> dict[str, np.ndarray]:
     }
 
 
-def evidence_terms(outline: Outline, scores: np.ndarray, chosen: Chosen) -> dict[str, np.ndarray]:
+def evidence_terms(outline: Proposals, scores: np.ndarray, chosen: Chosen) -> dict[str, np.ndarray]:
     """The terms, [N] each, that come from the [T] `relevance` of the steps."""
     first, last, steps = outline.first[chosen], outline.last[chosen], len(outline)
     length, total = last - first, np.append(0, scores.cumsum())
@@ -109,7 +109,7 @@ def shape_logits(terms: np.ndarray) -> np.ndarray:
 class Prior:
     """The prior's reading of one sentence on one video."""
 
-    def __init__(self, outline: Outline, sentence: np.ndarray, penalty: np.ndarray | float = 0) -> None:
+    def __init__(self, outline: Proposals, sentence: np.ndarray, penalty: np.ndarray | float = 0) -> None:
         """`penalty`, [T], is taken off the relevance of the steps."""
         self.outline, self.relevance = outline, relevance(outline, sentence) - (penalty - np.mean(penalty))
         weights = np.array(list(WEIGHTS.values()), np.float32)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from whenwhere.models.moment.prior import Prior
-from whenwhere.models.moment.question import Question
+from whenwhere.models.moment.query import QueryEmbedding
 
 _PLAIN_DROP, _PLAIN_DEVIATIONS = 0.5, 3
 
 
-def tighten(prior: Prior, question: Question, first: int, last: int) -> tuple[int, int]:
+def tighten(prior: Prior, question: QueryEmbedding, first: int, last: int) -> tuple[int, int]:
     """The span or, if the rest of it would hide a match or is only padding, the part that matches."""
     vectors, (start, end) = prior.outline.vectors, _without_flat_ends(prior.relevance, first, last)
     if (start, end) == (first, last) or question.span_odds(vectors[start:end]) < 0:

@@ -10,12 +10,12 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.store.cache import Cache, settled_state
-from whenwhere.store.coarse_features import CoarseVideo
+from whenwhere.store.sparse_features import SparseVideo
 from whenwhere.store.video_features import encode_video
 from whenwhere.video.reader import check_header
 
 
-class Order(NamedTuple):
+class IndexTask(NamedTuple):
     file: Path
     encoder: str
     thorough: bool
@@ -23,28 +23,30 @@ class Order(NamedTuple):
     """A video whose features are already in this folder is not read."""
 
 
-class Read(NamedTuple):
+class IndexResult(NamedTuple):
     state: str
     digest: str
     features: VideoFeatures | None = None
     is_coarse: bool = False
 
 
-def read_video(order: Order) -> Read | str:
+def read_video(order: IndexTask) -> IndexResult | str:
     """What was read, or why it could not be."""
     try:
-        known = Read(settled_state(order.file), Cache().fingerprint(order.file, check_header))
+        known = IndexResult(settled_state(order.file), Cache().fingerprint(order.file, check_header))
         if order.arrays and (order.arrays / f"{known.digest}.npy").exists():
             return known
         encoder = load_encoder(order.encoder)
-        coarse = None if order.thorough else CoarseVideo.open(order.file, encoder)
+        coarse = None if order.thorough else SparseVideo.open(order.file, encoder)
         features = coarse.features() if coarse else encode_video(order.file, encoder)
         return known._replace(features=features, is_coarse=coarse is not None)
     except (InputError, PermissionError, FileNotFoundError) as error:
         return str(error)
 
 
-def read_videos(orders: Sequence[Order], executor: Executor | None) -> Iterator[tuple[Order, Read | str]]:
+def read_videos(
+    orders: Sequence[IndexTask], executor: Executor | None
+) -> Iterator[tuple[IndexTask, IndexResult | str]]:
     """Each as soon as it is done."""
     if executor is None:
         yield from ((order, read_video(order)) for order in orders)

@@ -24,7 +24,7 @@ class Packets(NamedTuple):
     is_key: np.ndarray
 
 
-class Glance(NamedTuple):
+class KeyframePlan(NamedTuple):
     """For each of T steps."""
 
     times: np.ndarray
@@ -35,7 +35,7 @@ class Glance(NamedTuple):
     """Whether a keyframe marks that cut. A spike may come a few frames late."""
 
 
-def plan_glance(packets: Packets, edges: np.ndarray) -> Glance | None:
+def plan_keyframes(packets: Packets, edges: np.ndarray) -> KeyframePlan | None:
     """For the steps between [T + 1] edges. None if the packets cannot guide a coarse look."""
     keys, steps = packets.seconds[packets.is_key], len(edges) - 1
     gaps = np.diff(keys, append=edges[-1])
@@ -62,7 +62,7 @@ def plan_glance(packets: Packets, edges: np.ndarray) -> Glance | None:
     for stretch in [*_runs(shot + 1), *_runs(is_odd)]:
         if np.isnan(times[stretch]).all():
             times[stretch[0]] = middles[stretch[0]]
-    return Glance(times, after_cut, is_exact)
+    return KeyframePlan(times, after_cut, is_exact)
 
 
 def _usual(values: np.ndarray) -> np.ndarray:

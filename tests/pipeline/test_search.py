@@ -9,7 +9,7 @@ from planted_features import write_rows
 import whenwhere
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.demo import FOOTAGE
-from whenwhere.grounding.scanning import Bout, Scan
+from whenwhere.pipeline.scanning import Bout, Scan
 from whenwhere.video.source import Frame
 from whenwhere.video.writer import write_video
 

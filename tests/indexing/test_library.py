@@ -13,12 +13,12 @@ from planted_features import QUICK
 import whenwhere
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.background import background_vectors
-from whenwhere.grounding.indexing import Indexed
+from whenwhere.indexing.update import Indexed
+from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.store.cache import Cache
 from whenwhere.store.library import Entry, Library, is_library
 from whenwhere.store.library_labels import add_label
-from whenwhere.store.sketch import Sketch
+from whenwhere.store.segment_index import SegmentIndex
 from whenwhere.video.folder import read_picture
 
 
@@ -164,7 +164,7 @@ def test_every_occurrence_in_hours_of_footage_is_found(tmp_path):
         vectors = wall + random.normal(0, 0.004, (3600, 512))
         for start, end in events:
             vectors[start:end] += cat - wall
-        library.put_features(f"{hour:064}", vectors, Sketch.of(vectors, background_vectors(encoder)), is_coarse=False)
+        library.put_features(f"{hour:064}", vectors, SegmentIndex.of(vectors, bank_vectors(encoder)), is_coarse=False)
         library.put(Entry(0, Path(f"/unplugged/{hour}.mp4"), "", f"{hour:064}", 3600))
     found = whenwhere.search("a cat", tmp_path, every=True).moments
     assert sorted((moment.start, moment.end) for moment in found) == sorted(3 * events)

@@ -10,15 +10,15 @@ from whenwhere.core.features import VideoFeatures
 from whenwhere.core.progress import track
 from whenwhere.core.results import Region
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.store.coarse_features import CoarseVideo
 from whenwhere.store.library import Entry, Library
 from whenwhere.store.roots import Roots
+from whenwhere.store.sparse_features import SparseVideo
 from whenwhere.store.video_features import encode_video
 
 log = logging.getLogger(__name__)
 
 
-class Shelf:
+class LibraryView:
     def __init__(self, library: Library, region: Region | None = None) -> None:
         self.library, self.region, self._roots = library, region, Roots(library.roots())
         self._stale: dict[int, bool] = {}
@@ -56,11 +56,11 @@ class Shelf:
         features = self.features(entry)
         return features.vectors[np.concatenate(stretches)] if features else None
 
-    def coarse(self, entry: Entry) -> CoarseVideo | None:
+    def coarse(self, entry: Entry) -> SparseVideo | None:
         """The way to a closer look, if the video needs one and is at hand."""
         if self.region or entry.digest not in self.coarse_digests or not entry.path.is_file():
             return None
-        return CoarseVideo.open(entry.path, load_encoder(self.library.encoder))
+        return SparseVideo.open(entry.path, load_encoder(self.library.encoder))
 
     @cached_property
     def coarse_digests(self) -> set[str]:

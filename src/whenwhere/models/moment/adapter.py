@@ -15,7 +15,7 @@ _REACH = 0.5
 """The cosine distance over which the kernel falls by a factor of e."""
 
 
-class Calibration(NamedTuple):
+class QueryAdapter(NamedTuple):
     centre: np.ndarray
     """[D], the domain's mean sentence."""
     anchors: np.ndarray
@@ -38,7 +38,7 @@ def stretched(values: np.ndarray, count: int) -> np.ndarray:
     return np.interp((np.arange(count) + 0.5) / count, (np.arange(len(values)) + 0.5) / len(values), values)
 
 
-def pack_calibrations(calibrations: list[Calibration]) -> dict[str, np.ndarray]:
+def pack_calibrations(calibrations: list[QueryAdapter]) -> dict[str, np.ndarray]:
     return {
         f"calibration.{number}.{name}": array
         for number, calibration in enumerate(calibrations)
@@ -46,9 +46,9 @@ def pack_calibrations(calibrations: list[Calibration]) -> dict[str, np.ndarray]:
     }
 
 
-def unpack_calibrations(weights: dict[str, np.ndarray]) -> list[Calibration]:
+def unpack_calibrations(weights: dict[str, np.ndarray]) -> list[QueryAdapter]:
     """Take a saved model's calibrations out of its weights. Each run of `train` or `adapt` may have added some."""
-    found: list[Calibration] = []
+    found: list[QueryAdapter] = []
     while f"calibration.{len(found)}.table" in weights:
-        found.append(Calibration(*(weights.pop(f"calibration.{len(found)}.{name}") for name in Calibration._fields)))
+        found.append(QueryAdapter(*(weights.pop(f"calibration.{len(found)}.{name}") for name in QueryAdapter._fields)))
     return found

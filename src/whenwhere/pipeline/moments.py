@@ -14,20 +14,20 @@ from whenwhere.core.results import Answer, Moment, Region
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.background import background_vectors
-from whenwhere.grounding.footage import footage_features
-from whenwhere.models.moment.calibration import Calibration
+from whenwhere.models.moment.adapter import QueryAdapter
+from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.growth import grown_spans
-from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
-from whenwhere.models.moment.question import Question, probability
+from whenwhere.models.moment.proposals import Proposals
+from whenwhere.models.moment.query import QueryEmbedding, probability
 from whenwhere.models.moment.tightening import tighten
-from whenwhere.store.coarse_features import CoarseVideo
+from whenwhere.pipeline.footage import footage_features
+from whenwhere.store.sparse_features import SparseVideo
 from whenwhere.store.video_features import SECONDS_PER_STEP
 
 if TYPE_CHECKING:
-    from whenwhere.models.moment.inputs import Phrase
+    from whenwhere.models.moment.inputs import TokenFeatures
     from whenwhere.models.moment.model import MomentModel
 
 FOUND = 0.5
@@ -42,7 +42,7 @@ class MomentFinder:
 
     def __init__(self, encoder: str, model: "MomentModel | None" = None, thorough: bool = False) -> None:
         self.encoder, self.model, self.thorough = encoder, model, thorough
-        self.calibrations: list[Calibration] = model.calibrations if model else []
+        self.calibrations: list[QueryAdapter] = model.calibrations if model else []
         self._first_look = lru_cache(maxsize=1)(self._look)
         self._outline = lru_cache(maxsize=1)(self.outline)
 
@@ -52,7 +52,7 @@ class MomentFinder:
 
     @cached_property
     def background(self) -> np.ndarray:
-        return background_vectors(load_encoder(self.encoder))
+        return bank_vectors(load_encoder(self.encoder))
 
     def features(
         self, path: Path, duration: float | None, segment: Span | None = None, region: Region | None = None
@@ -69,22 +69,22 @@ class MomentFinder:
             features = features.resampled(grid(features.duration, SECONDS_PER_STEP))
         return features.within(*segment) if segment else features
 
-    def outline(self, features: VideoFeatures) -> Outline:
-        return Outline(features, self.background)
+    def outline(self, features: VideoFeatures) -> Proposals:
+        return Proposals(features, self.background)
 
-    def phrase(self, query: str) -> "Phrase":
+    def phrase(self, query: str) -> "TokenFeatures":
         assert self.model
         if not self.uses_prior:
             return self.model.glove_phrase(query)
         return self.model.phrase(query, load_encoder(self.encoder).encode_text(query), self.background.mean(axis=0))
 
-    def question(self, query: str) -> Question:
+    def question(self, query: str) -> QueryEmbedding:
         plain, reworded = (load_encoder(self.encoder).encode_text(lead + query).vector for lead in ("", "a video of "))
         return replace(self.question_of(plain), reworded=reworded)
 
-    def question_of(self, sentence: np.ndarray) -> Question:
+    def question_of(self, sentence: np.ndarray) -> QueryEmbedding:
         """From the sentence's vector alone, which is enough to rank spans."""
-        return reduce(Question.calibrated, self.calibrations, Question(self.background, sentence))
+        return reduce(QueryEmbedding.calibrated, self.calibrations, QueryEmbedding(self.background, sentence))
 
     def answer(self, sample: Sample, top: int) -> Answer:
         question = self.question(sample.query) if self.uses_prior else None  # Before any long decoding.
@@ -102,13 +102,13 @@ class MomentFinder:
 
     def _look(
         self, path: Path, duration: float | None, segment: Span | None, region: Region | None
-    ) -> tuple[VideoFeatures, CoarseVideo | None]:
+    ) -> tuple[VideoFeatures, SparseVideo | None]:
         may_glance = self.uses_prior and not (self.thorough or segment or is_features(path))
-        coarse = CoarseVideo.open(path, load_encoder(self.encoder), region) if may_glance else None
+        coarse = SparseVideo.open(path, load_encoder(self.encoder), region) if may_glance else None
         return coarse.features() if coarse else self.features(path, duration, segment, region), coarse
 
     def _looked_closer(
-        self, features: VideoFeatures, coarse: CoarseVideo, query: str, question: Question
+        self, features: VideoFeatures, coarse: SparseVideo, query: str, question: QueryEmbedding
     ) -> VideoFeatures:
         """With every step seen around the ends of the best moment and its near rivals, and then of the winner."""
         seen: set[tuple[int, int]] = set()
@@ -120,7 +120,7 @@ class MomentFinder:
         return features
 
     def ranked(
-        self, prior: Prior, query: str, question: Question, top: int, overlap: float
+        self, prior: Prior, query: str, question: QueryEmbedding, top: int, overlap: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """[N, 2] spans, best first, and each one's own log-odds of being a match."""
         outline, spans = prior.outline, prior.outline.seconds()
@@ -133,7 +133,7 @@ class MomentFinder:
             scored.append((*outline.edges[[first, last]], question.span_odds(outline.vectors[first:last]) + learned))
         return np.array(scored)[:, :2], np.array(scored)[:, 2]
 
-    def step_odds(self, features: VideoFeatures, query: str, question: Question) -> np.ndarray:
+    def step_odds(self, features: VideoFeatures, query: str, question: QueryEmbedding) -> np.ndarray:
         """[T], the log-odds that each step is a match."""
         odds = question.log_odds(features.vectors)
         if self.model and query:

@@ -9,12 +9,12 @@ import numpy as np
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.results import Moment
 from whenwhere.core.spans import span_iou
-from whenwhere.grounding.moments import MomentFinder, moment
-from whenwhere.grounding.shelf import Shelf
-from whenwhere.grounding.shortlist import Lead, leads
 from whenwhere.models.moment.inputs import WINDOW_STEPS
-from whenwhere.models.moment.question import Question, probability
+from whenwhere.models.moment.query import QueryEmbedding, probability
+from whenwhere.pipeline.moments import MomentFinder, moment
+from whenwhere.pipeline.shortlist import Lead, leads
 from whenwhere.store.library import Entry
+from whenwhere.store.library_view import LibraryView
 
 _WINDOWS, _MARGIN_STEPS, _CLOSE_LOOKS = 20, 24, 3
 
@@ -31,8 +31,14 @@ class _Found(NamedTuple):
     window: VideoFeatures
 
 
-def search_shelf(
-    shelf: Shelf, entries: Sequence[Entry], finder: MomentFinder, question: Question, query: str, top: int, floor: float
+def search_library(
+    view: LibraryView,
+    entries: Sequence[Entry],
+    finder: MomentFinder,
+    question: QueryEmbedding,
+    query: str,
+    top: int,
+    floor: float,
 ) -> list[Hit]:
     """The best moments, none overlapping, of those whose log-odds may reach `floor`.
 
@@ -51,20 +57,20 @@ def search_shelf(
     found: list[_Found] = []
     decoded: dict[int, list[Sequence[float]]] = {}
     windows = 0
-    for lead in leads(shelf, entries, question):
+    for lead in leads(view, entries, question):
         bar, done = found[-1].odds if len(found) == top else floor, decoded.setdefault(lead.entry.id, [])
         if lead.odds < bar or (windows >= max(_WINDOWS, 2 * top) and len(found) == top):
             break
-        if any(start <= lead.step < end for start, end in done) or shelf.is_stale(lead.entry):
+        if any(start <= lead.step < end for start, end in done) or view.is_stale(lead.entry):
             continue
-        if features := shelf.features(lead.entry):
+        if features := view.features(lead.entry):
             window, extent = _window(features, lead)
             new = [f for f in ranked(lead.entry, window, bar) if span_iou(f.span, extent) > 0]
             found, windows = _best_apart(found, new)[:top], windows + 1
             done += [extent, *(f.span.tolist() for f in new)]
 
     for first in found[:_CLOSE_LOOKS]:
-        if (coarse := shelf.coarse(first.entry)) and (gaps := coarse.gaps_at(first.span)):
+        if (coarse := view.coarse(first.entry)) and (gaps := coarse.gaps_at(first.span)):
             again = ranked(first.entry, coarse.closer(first.window, gaps), -np.inf)
             nearest = max(again, key=lambda f: float(span_iou(f.span, first.span)))
             if span_iou(nearest.span, first.span) > 0:

@@ -13,7 +13,7 @@ from whenwhere.core.features import grid
 from whenwhere.datasets.demo import shot_pictures
 from whenwhere.encoders.dual import Encoder
 from whenwhere.store.library import Library
-from whenwhere.video.glance import Packets, plan_glance
+from whenwhere.video.keyframes import Packets, plan_keyframes
 
 EVEN_KEYFRAMES = {"preset": "superfast", "x264-params": "keyint=16:scenecut=0"}
 
@@ -85,7 +85,7 @@ def test_a_still_view_is_encoded_only_when_it_changes(tmp_path, encoded):
 @given(st.lists(st.integers(1, 10**5), min_size=30, max_size=300), st.integers(3, 30))
 def test_a_glance_sees_every_shot_and_leaves_no_long_gap(sizes, interval):
     seconds = np.arange(len(sizes)) / 5
-    glance = plan_glance(
+    glance = plan_keyframes(
         Packets(seconds, np.array(sizes), np.arange(len(sizes)) % interval == 0), grid(len(sizes) / 5, 1)
     )
     assert (glance is None) == (interval > 20)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whenwhere.core.features import rivalry, unit
-from whenwhere.models.moment.calibration import PLACES, Calibration, stretched
+from whenwhere.core.features import bank_statistics, unit
+from whenwhere.models.moment.adapter import PLACES, QueryAdapter, stretched
 from whenwhere.models.moment.inputs import WINDOW_STEPS
-from whenwhere.models.moment.outline import Outline
 from whenwhere.models.moment.prior import Prior
+from whenwhere.models.moment.proposals import Proposals
 
 _EVEN_LEAD, _SLOPE = 0.7, 1.3
 _EVEN_LIKENESS, _LIKENESS_SLOPE = 0.78, 20.0
@@ -22,7 +22,7 @@ Dot = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class QueryEmbedding:
     """Unit vectors, [D]: a sentence, an example picture or both, and perhaps a phrase to exclude."""
 
     background: np.ndarray
@@ -36,7 +36,7 @@ class Question:
     place: np.ndarray | None = None
     """What calibrations add to the sentence's vector, and to the relevance along a short video."""
 
-    def calibrated(self, calibration: Calibration) -> "Question":
+    def calibrated(self, calibration: QueryAdapter) -> "QueryEmbedding":
         assert self.sentence is not None
         shift, place = np.split(calibration.read(self.sentence), [-PLACES])
         return replace(self, shift=self.shift + shift, place=place + (0 if self.place is None else self.place))
@@ -47,7 +47,7 @@ class Question:
         vector = self.background.mean(axis=0) / 2 if self.sentence is None else self.sentence
         return vector + self.shift + (0 if self.picture is None else _PICTURE_SCALE * self.picture)
 
-    def read(self, outline: Outline) -> Prior:
+    def read(self, outline: Proposals) -> Prior:
         """The prior on a video. A place in a long recording means nothing, so only short ones get the learned one."""
         place = 0 if self.place is None or len(outline) >= WINDOW_STEPS else stretched(self.place, len(outline))
         return Prior(outline, self.vector, self._penalty(outline.vectors.dot, outline.spread) - place)
@@ -55,10 +55,10 @@ class Question:
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
         """[...], that the answer is in steps whose features are [..., D]. Nothing else in the video enters."""
         vectors = unit(vectors)
-        return self.odds_by(vectors.dot, *rivalry(vectors, self.background))
+        return self.odds_by(vectors.dot, *bank_statistics(vectors, self.background))
 
     def odds_by(self, dot: Dot, bar: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        """The same, given a way to multiply the steps by a vector, and their `rivalry`."""
+        """The same, given a way to multiply the steps by a vector, and their `bank_statistics`."""
         odds = []
         if self.sentence is not None:
             wording = self.sentence if self.reworded is None else unit(self.sentence + self.reworded)

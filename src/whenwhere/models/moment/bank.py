@@ -8,13 +8,13 @@ from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
 
 
-def background_sentences() -> list[str]:
-    return files(__package__).joinpath("background.txt").read_text("utf-8").splitlines()
+def bank_sentences() -> list[str]:
+    return files(__package__).joinpath("bank.txt").read_text("utf-8").splitlines()
 
 
-def background_vectors(encoder: Encoder) -> np.ndarray:
+def bank_vectors(encoder: Encoder) -> np.ndarray:
     """[K, D]."""
-    bank = background_sentences()
+    bank = bank_sentences()
     return Cache().remember(
         f"{encoder.identity}/background/{bank}",
         lambda: np.stack([encoder.encode_text(sentence).vector for sentence in bank]),

@@ -8,7 +8,7 @@ _LENGTHS = 64
 """Every span of up to this many steps is tried. Longer ones are tried ever more sparsely."""
 
 
-class Outline:
+class Proposals:
     """A video of T steps, seen against `background`, the [K, D] vectors of a bank of everyday sentences."""
 
     def __init__(self, features: VideoFeatures, background: np.ndarray) -> None:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenwhere.grounding.shelf import Shelf
 from whenwhere.models.moment.decoding import best_indices
-from whenwhere.models.moment.question import Question
+from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.store.library import Entry
-from whenwhere.store.sketch import Sketch
+from whenwhere.store.library_view import LibraryView
+from whenwhere.store.segment_index import SegmentIndex
 
 _FIRST_BATCH, _HOPE, _ALIKE, _REACH = 1000, 2.3, 1.5, 128
 _last_used: dict[object, "Sketches"] = {}
@@ -29,7 +29,7 @@ class Lead(NamedTuple):
 class Sketches(NamedTuple):
     """Those of many videos, end to end."""
 
-    sketch: Sketch
+    sketch: SegmentIndex
     firsts: np.ndarray
     """[S + 1], the first step of each stretch."""
     starts: np.ndarray
@@ -42,9 +42,9 @@ class Sketches(NamedTuple):
     """[S] each, laid out to be read quickly. The last is what a stretch's best step may add to its log-odds."""
 
 
-def leads(shelf: Shelf, entries: Sequence[Entry], question: Question) -> Iterator[Lead]:
+def leads(view: LibraryView, entries: Sequence[Entry], question: QueryEmbedding) -> Iterator[Lead]:
     """Nearly best first, for as long as they are asked for."""
-    if not (held := _sketches(shelf, entries, question.background)):
+    if not (held := _sketches(view, entries, question.background)):
         return
     rough, done = question.odds_by(held.sketch.dot, held.bar, held.spread), 0
     while len(batch := np.sort(best_indices(rough + held.hope, _FIRST_BATCH + 4 * done)[done:])):
@@ -55,7 +55,7 @@ def leads(shelf: Shelf, entries: Sequence[Entry], question: Question) -> Iterato
         read, vectors = [], []
         for video, group in groupby(listed, itemgetter(0)):
             own = list(group)
-            found = shelf.steps(entries[held.owners[video]], [steps for *_, steps in own], question.background.shape[1])
+            found = view.steps(entries[held.owners[video]], [steps for *_, steps in own], question.background.shape[1])
             if found is not None:
                 read += own
                 vectors.append(found)
@@ -79,18 +79,18 @@ def _extent(held: Sketches, rough: np.ndarray, stretch: int, video: int) -> tupl
     return start, end
 
 
-def _sketches(shelf: Shelf, entries: Sequence[Entry], background: np.ndarray) -> Sketches | None:
+def _sketches(view: LibraryView, entries: Sequence[Entry], background: np.ndarray) -> Sketches | None:
     """The last ones are kept for the next question. Any that the library lacks are made here."""
-    key = shelf.library.encoder, shelf.region, *(entry.digest for entry in entries), *sorted(shelf.coarse_digests)
+    key = view.library.encoder, view.region, *(entry.digest for entry in entries), *sorted(view.coarse_digests)
     if known := _last_used.get(key):
         return known
     _last_used.clear()
-    found = {} if shelf.region else shelf.library.sketches({entry.digest for entry in entries})
-    lacking = shelf.each([entry for entry in entries if entry.digest not in found])
-    found |= {entry.digest: Sketch.of(features.vectors, background) for entry, features in lacking}
+    found = {} if view.region else view.library.sketches({entry.digest for entry in entries})
+    lacking = view.each([entry for entry in entries if entry.digest not in found])
+    found |= {entry.digest: SegmentIndex.of(features.vectors, background) for entry, features in lacking}
     if not (held := {number: found[entry.digest] for number, entry in enumerate(entries) if entry.digest in found}):
         return None
-    sketch = Sketch.joined([*held.values()])
+    sketch = SegmentIndex.joined([*held.values()])
     firsts, starts = (
         np.append(0, np.cumsum(n))
         for n in (sketch.stretches["steps"], [s.stretches["steps"].sum() for s in held.values()])

@@ -11,7 +11,7 @@ from whenwhere.core.results import Region
 from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
 from whenwhere.store.video_features import SECONDS_PER_STEP, encode_chunks, video_duration
-from whenwhere.video.glance import Glance, plan_glance
+from whenwhere.video.keyframes import KeyframePlan, plan_keyframes
 from whenwhere.video.reader import open_video
 
 _SHORTEST_SECONDS = 60
@@ -19,15 +19,17 @@ _SHORTEST_SECONDS = 60
 _CHUNK_FRAMES, _SAME_LEVELS = 256, 4
 
 
-class CoarseVideo:
+class SparseVideo:
     """Steps that are not looked at are filled in from their neighbours in the same shot."""
 
-    def __init__(self, path: Path, encoder: Encoder, region: Region | None, glance: Glance, edges: np.ndarray) -> None:
+    def __init__(
+        self, path: Path, encoder: Encoder, region: Region | None, glance: KeyframePlan, edges: np.ndarray
+    ) -> None:
         self.path, self.encoder, self.region, self.glance, self.edges = path, encoder, region, glance, edges
         self.seen = np.flatnonzero(np.isfinite(glance.times))
 
     @classmethod
-    def open(cls, path: Path, encoder: Encoder, region: Region | None = None) -> "CoarseVideo | None":
+    def open(cls, path: Path, encoder: Encoder, region: Region | None = None) -> "SparseVideo | None":
         """None if the video has to be read at every step."""
         if (duration := video_duration(path)) <= _SHORTEST_SECONDS:
             return None
@@ -35,10 +37,10 @@ class CoarseVideo:
 
         def plan() -> np.ndarray:
             packets = open_video(path).packets
-            return np.array((packets and plan_glance(packets, edges)) or [], np.float64)
+            return np.array((packets and plan_keyframes(packets, edges)) or [], np.float64)
 
         planned = cache.remember(f"{cache.fingerprint(path)}/glance", plan)
-        return cls(path, encoder, region, Glance(planned[0], *planned[1:] > 0), edges) if planned.size else None
+        return cls(path, encoder, region, KeyframePlan(planned[0], *planned[1:] > 0), edges) if planned.size else None
 
     def features(self) -> VideoFeatures:
         seen, shot = self.seen, self.glance.after_cut.cumsum()

@@ -8,22 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenwhere.core.features import rivalry, unit
+from whenwhere.core.features import bank_statistics, unit
 
 _STEPS_PER_STRETCH, _LEAST_STRETCHES, _LONGEST = 4, 16, 64
 _STRETCH = np.dtype([("steps", "<i4"), ("scale", "<f4"), ("bar", "<f4"), ("spread", "<f4"), ("reach", "<f4")])
 
 
-class Sketch(NamedTuple):
+class SegmentIndex(NamedTuple):
     """S stretches of alike steps."""
 
     codes: np.ndarray
     """[S, D], each one's mean in 8 bits."""
     stretches: np.ndarray
-    """[S]: its `steps`, its code's `scale`, its `rivalry`, and the `reach` of its steps around their mean."""
+    """[S]: its `steps`, its code's `scale`, its `bank_statistics`, and the `reach` of its steps around their mean."""
 
     @classmethod
-    def of(cls, vectors: np.ndarray, background: np.ndarray) -> "Sketch":
+    def of(cls, vectors: np.ndarray, background: np.ndarray) -> "SegmentIndex":
         vectors = unit(vectors)
         firsts = _merged(vectors)
         stretches = np.empty(len(firsts), _STRETCH)
@@ -31,15 +31,15 @@ class Sketch(NamedTuple):
         means = np.add.reduceat(vectors, firsts) / counts[:, None].astype(np.float32)
         stretches["reach"] = np.sqrt((1 - np.square(means).sum(axis=1)).clip(min=0) * np.log(counts))
         codes, stretches["scale"] = _quantised(means := unit(means))
-        stretches["bar"], stretches["spread"] = rivalry(means, background)
+        stretches["bar"], stretches["spread"] = bank_statistics(means, background)
         return cls(codes, stretches)
 
     @classmethod
-    def joined(cls, sketches: Sequence["Sketch"]) -> "Sketch":
+    def joined(cls, sketches: Sequence["SegmentIndex"]) -> "SegmentIndex":
         return cls(*map(np.concatenate, zip(*sketches, strict=True)))
 
     @classmethod
-    def from_bytes(cls, codes: bytes, stretches: bytes) -> "Sketch":
+    def from_bytes(cls, codes: bytes, stretches: bytes) -> "SegmentIndex":
         read = np.frombuffer(stretches, _STRETCH)
         return cls(np.frombuffer(codes, np.int8).reshape(len(read), -1), read)
 

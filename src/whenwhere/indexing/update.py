@@ -12,14 +12,14 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.paths import VIDEO_SUFFIXES, files_under
 from whenwhere.core.progress import track
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.grounding.background import background_vectors
-from whenwhere.grounding.reading import Order, Read, read_videos
-from whenwhere.grounding.shelf import Shelf
+from whenwhere.indexing.tasks import IndexResult, IndexTask, read_videos
+from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.store.cache import settled_state
 from whenwhere.store.library import Entry, Library, writing
 from whenwhere.store.library_labels import write_labels
+from whenwhere.store.library_view import LibraryView
 from whenwhere.store.roots import Roots
-from whenwhere.store.sketch import Sketch
+from whenwhere.store.segment_index import SegmentIndex
 from whenwhere.store.video_features import video_duration
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def index_folders(library: Library, folders: list[Path], thorough: bool, executo
             for root in [folder] * (Roots(library.roots()).of(folder) is None) + [m for m in mounts if m.is_mount()]:
                 library.add_root(root)
         roots, known = Roots(library.roots()), {entry.path: entry for entry in library.entries()}
-        background, coarse = background_vectors(load_encoder(library.encoder)), library.coarse() if thorough else set()
+        background, coarse = bank_vectors(load_encoder(library.encoder)), library.coarse() if thorough else set()
         orders = []
         for file in files:
             before = known.get(file)
@@ -61,7 +61,7 @@ def index_folders(library: Library, folders: list[Path], thorough: bool, executo
             if before and not again and _is_unchanged(library, before):
                 report.unchanged += 1
             else:
-                orders.append(Order(file, library.encoder, thorough, None if again else library.arrays.resolve()))
+                orders.append(IndexTask(file, library.encoder, thorough, None if again else library.arrays.resolve()))
         for order, read in track(read_videos(orders, executor), "Indexing", len(orders)):
             if isinstance(read, str):
                 log.warning("Skipped: %s", read)
@@ -83,8 +83,8 @@ def index_folders(library: Library, folders: list[Path], thorough: bool, executo
         library.forget(gone, [])
         write_labels(library)
         sketched = library.sketched()
-        for entry, features in Shelf(library).each([e for e in library.entries() if e.digest not in sketched]):
-            library.put_sketch(entry.digest, Sketch.of(features.vectors, background), is_coarse=False)
+        for entry, features in LibraryView(library).each([e for e in library.entries() if e.digest not in sketched]):
+            library.put_sketch(entry.digest, SegmentIndex.of(features.vectors, background), is_coarse=False)
     return report
 
 
@@ -95,12 +95,14 @@ def _is_unchanged(library: Library, entry: Entry) -> bool:
 
 
 def _record(
-    library: Library, file: Path, read: Read, before: Entry | None, roots: Roots, background: np.ndarray
+    library: Library, file: Path, read: IndexResult, before: Entry | None, roots: Roots, background: np.ndarray
 ) -> str:
     """Commit a video that has been read. Returns the field of `Indexed` in which it counts."""
     twins = library.entries("digest = ?", read.digest)
     if features := read.features:
-        library.put_features(read.digest, features.vectors, Sketch.of(features.vectors, background), read.is_coarse)
+        library.put_features(
+            read.digest, features.vectors, SegmentIndex.of(features.vectors, background), read.is_coarse
+        )
     duration = features.duration if features else twins[0].duration if twins else video_duration(file)
     if before and before.digest == read.digest:
         library.put(before._replace(state=read.state))

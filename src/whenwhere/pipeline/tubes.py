@@ -13,11 +13,11 @@ from whenwhere.core.results import Answer, Box, Moment
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
 from whenwhere.encoders.detector import load_detector
-from whenwhere.grounding.moments import FOUND, MomentFinder, moment
 from whenwhere.models.tube.candidates import Query, find_candidates
 from whenwhere.models.tube.linking import boxes_by_shot
 from whenwhere.models.tube.sampling import even_frames, fitted
 from whenwhere.models.tube.window import Window, best_span, window_grid
+from whenwhere.pipeline.moments import FOUND, MomentFinder, moment
 from whenwhere.store.close_looks import detect, find_cuts
 from whenwhere.video.reader import open_video
 from whenwhere.video.source import Video

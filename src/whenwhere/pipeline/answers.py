@@ -9,10 +9,10 @@ from whenwhere.core.progress import track
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.detector import detector_name
-from whenwhere.grounding.footage import pick_encoder
-from whenwhere.grounding.moments import MomentFinder
-from whenwhere.grounding.tubes import PixelFinder, TubeFinder
-from whenwhere.models.moment.calibration import unpack_calibrations
+from whenwhere.models.moment.adapter import unpack_calibrations
+from whenwhere.pipeline.footage import pick_encoder
+from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.pipeline.tubes import PixelFinder, TubeFinder
 
 if TYPE_CHECKING:
     from whenwhere.models.folder import Card

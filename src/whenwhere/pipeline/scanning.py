@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from whenwhere.core.features import VideoFeatures
-from whenwhere.grounding.moments import MomentFinder
 from whenwhere.models.moment.bouts import segment
-from whenwhere.models.moment.question import probability
+from whenwhere.models.moment.query import probability
+from whenwhere.pipeline.moments import MomentFinder
 
 
 class Bout(NamedTuple):

@@ -1,0 +1,1 @@
+"""Filling a library, here or on a cluster."""
