@@ -95,6 +95,7 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
         encoder=encoder,
         framing=FRAMING,
         network=task.settings.model_dump(),
+        prior=task.prior(),
         training=settings.model_dump(),
         techniques={name: chosen.model_dump() for name, chosen in options.items()},
         data=data.summary(),

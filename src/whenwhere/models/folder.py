@@ -13,8 +13,8 @@ from safetensors.numpy import load_file, save
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import staged
 
-FORMAT_VERSION = 2
-"""Format 2 adds calibrations and a target projection to format 1, which opens as it is."""
+FORMAT_VERSION = 3
+"""Format 2 added query adapters and a target projection. Format 3 added the prior. Formats 1 and 2 still open."""
 CARD = "model.json"
 
 
@@ -27,6 +27,8 @@ class Card(BaseModel):
     encoder: str
     framing: str
     network: dict[str, Any]
+    prior: dict[str, Any] | None = None
+    """The prior that the weights correct, by name. None for a paper's network, and in formats 1 and 2."""
     training: dict[str, Any] = {}
     techniques: dict[str, dict[str, Any]] = {}
     data: dict[str, Any] = {}

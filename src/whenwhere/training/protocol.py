@@ -33,6 +33,10 @@ class Task(ABC):
     def weights(self) -> dict[str, np.ndarray]:
         """What a saved model holds."""
 
+    def prior(self) -> dict[str, Any] | None:
+        """The prior that the network corrects, as JSON for the model's card. None if it has none."""
+        return None
+
     @abstractmethod
     def forward(self, examples: Sequence[Any], random: np.random.Generator) -> Any:
         """The network's output for a training batch. `random` drives any augmentation."""
