@@ -26,9 +26,9 @@ def encode(file, times, codec="libx264", rate=10, pictures=None, options=None, o
     pictures = pictures or [picture(seconds) for seconds in times]
     with av.open(f"file:{file}", "w") as container:
         stream = container.add_stream(codec, rate, options or {})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         for name, value in stream_fields.items():
-            setattr(stream, name, value)
+            setattr(stream.codec_context, name, value)
         if setup:
             setup(container, stream)
         for seconds, pixels in zip(times, pictures, strict=True):

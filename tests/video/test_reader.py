@@ -184,8 +184,8 @@ def test_high_dynamic_range_looks_like_the_ordinary_picture(tmp_path, transfer):
 def test_cover_art_and_a_smaller_stream_are_passed_over(tmp_path):
     def others(container, _):
         cover, small = container.add_stream("mjpeg", 25, width=320, height=320), container.add_stream("libx264", 25)
-        cover.pix_fmt, cover.disposition = "yuvj420p", av.stream.Disposition.attached_pic
-        small.width = small.height = 32
+        cover.codec_context.pix_fmt, cover.disposition = "yuvj420p", av.stream.Disposition.attached_pic
+        small.codec_context.width = small.codec_context.height = 32
         for stream in (cover, small):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture(9), "rgb24")) + stream.encode())
 

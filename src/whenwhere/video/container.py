@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -15,6 +16,8 @@ from whenwhere.video.source import MAX_PIXELS, check_duration, check_size
 
 # Self-contained formats only: playlists (hls, concat, dash) name other files and addresses.
 _FORMATS = "mov,matroska,avi,mxf,mpegts,mpeg,mpegvideo,flv,asf,ogg,gif,apng,dv,ivf,nut,rm,yuv4mpegpipe,h264,hevc"
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 @contextmanager
@@ -22,7 +25,7 @@ def open_container(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The file's container and its main picture stream, which is never cover art."""
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
     try:
-        container = av.open(f"file:{path}", "r", container_options=options, metadata_errors="replace")
+        container = av.open(f"file:{path}", "r", container_options=options, **_LENIENT_TAGS)
     except av.FFmpegError as error:
         reason = error.strerror if isinstance(error, OSError) else "it is empty, damaged or not a video"
         raise InputError(f"{path} cannot be read: {reason}. Name a file that a player can show.") from error
@@ -31,8 +34,11 @@ def open_container(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         streams = [s for s in streams if s.codec_context is not None]
         if not streams:
             raise InputError(f"{path} has no moving picture that can be decoded. Name a video file.")
-        stream = max(streams, key=lambda s: (Disposition.default in s.disposition, s.width * s.height))
-        check_size(path, stream.width, stream.height)
+        stream = max(
+            streams,
+            key=lambda s: (Disposition.default in s.disposition, s.codec_context.width * s.codec_context.height),
+        )
+        check_size(path, stream.codec_context.width, stream.codec_context.height)
         if container.format.name.startswith("mov"):  # Other formats may only guess their duration.
             check_duration(path, stated_duration(container, stream))
         stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}  # The size can change later.

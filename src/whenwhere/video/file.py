@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
 
@@ -46,7 +47,8 @@ class VideoFile(Video):
         size = self._turned((round(first.width * aspect), first.height))
         super().__init__(path, size, timeline.times, timeline.duration)
         self.stated_duration = stated
-        self.timecode = Timecode.parse(next(filter(None, tags), None), rate or self.timecode.rate)
+        rate = Fraction(rate.numerator, rate.denominator) if rate else self.timecode.rate
+        self.timecode = Timecode.parse(next(filter(None, tags), None), rate)
         self.plays_in_browsers = playable and abs(timeline.origin) < 0.01
         if not timeline.counted:
             is_key = np.isin(timeline.shown, timeline.keyframes)

@@ -31,9 +31,10 @@ def write_video(path: Path, frames: Iterable[Frame], rate: float, sound: Iterabl
     with staged(path) as draft, av.open(f"file:{draft}", "w", "mp4", {"movflags": "faststart"}) as container:
         options = {"crf": "18", "preset": "veryfast"}
         video = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
-        video.height, video.width = (side + side % 2 for side in first.pixels.shape[:2])
+        codec = video.codec_context
+        codec.height, codec.width = (side + side % 2 for side in first.pixels.shape[:2])
         # Say which matrix turned RGB into YUV, or players guess another for large pictures.
-        video.codec_context.time_base, video.codec_context.colorspace = _TICK, _BT601
+        codec.time_base, codec.colorspace = _TICK, _BT601
         audio = container.add_stream("aac", RATE, layout=LAYOUT) if sound is not None else None
         merged: Iterable[av.VideoFrame | av.AudioFrame] = heapq.merge(
             pictures(), sound or [], key=lambda f: f.time or 0
