@@ -1,5 +1,6 @@
 """Timelines for editing programs, which point at the original files by source timecode."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -56,27 +57,40 @@ def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def _write_otio(events: list[Event], file: Path) -> None:
-    import opentimelineio as otio
+def _otio(schema: str, **fields: object) -> dict[str, object]:
+    """An object of OpenTimelineIO's JSON."""
+    return {"OTIO_SCHEMA": schema, **fields}
 
-    def frames(event: Event, first: int, last: int) -> "otio.opentime.TimeRange":
-        start, length = (
-            otio.opentime.RationalTime(n, float(event.timecode.rate))
-            for n in (event.timecode.start + first, last - first)
-        )
-        return otio.opentime.TimeRange(start, length)
 
-    timeline = otio.schema.Timeline(
-        _TITLE, global_start_time=otio.opentime.RationalTime(0, float(events[0].timecode.rate))
+def _otio_time(frame: int, timecode: Timecode) -> dict[str, object]:
+    return _otio("RationalTime.1", rate=float(timecode.rate), value=float(frame))
+
+
+def _otio_item(event: Event, kind: str) -> dict[str, object]:
+    def frames(first: int, last: int) -> dict[str, object]:
+        start, duration = (_otio_time(n, event.timecode) for n in (event.timecode.start + first, last - first))
+        return _otio("TimeRange.1", start_time=start, duration=duration)
+
+    if kind == "Audio" and not event.has_sound:
+        return _otio("Gap.1", source_range=frames(event.first, event.last))
+    media = _otio("ExternalReference.1", target_url=event.path.as_uri(), available_range=frames(0, event.frames))
+    return _otio(
+        "Clip.2",
+        name=_printable(event.path.name),
+        source_range=frames(event.first, event.last),
+        media_references={"DEFAULT_MEDIA": media},
+        active_media_reference_key="DEFAULT_MEDIA",
+        metadata={"whenwhere": {"query": event.note}},
     )
-    for kind in ["Video"] + ["Audio"] * any(event.has_sound for event in events):
-        timeline.tracks.append(track := otio.schema.Track(kind, kind=kind))
-        for event in events:
-            used = frames(event, event.first, event.last)
-            media = otio.schema.ExternalReference(event.path.as_uri(), frames(event, 0, event.frames))
-            clip = otio.schema.Clip(_printable(event.path.name), media, used, {"whenwhere": {"query": event.note}})
-            track.append(clip if kind == "Video" or event.has_sound else otio.schema.Gap(duration=used.duration))
-    file.write_text(timeline.to_json_string(), "utf-8")
+
+
+def _write_otio(events: list[Event], file: Path) -> None:
+    tracks = [
+        _otio("Track.1", name=kind, kind=kind, children=[_otio_item(event, kind) for event in events])
+        for kind in ["Video"] + ["Audio"] * any(event.has_sound for event in events)
+    ]
+    start, stack = _otio_time(0, events[0].timecode), _otio("Stack.1", name="tracks", children=tracks)
+    write_lines(file, [json.dumps(_otio("Timeline.1", name=_TITLE, global_start_time=start, tracks=stack), indent=2)])
 
 
 def _write_edl(events: list[Event], file: Path) -> None:
