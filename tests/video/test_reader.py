@@ -176,8 +176,10 @@ def test_high_dynamic_range_looks_like_the_ordinary_picture(tmp_path, transfer):
         stream = container.add_stream("libx265", 25, {"x265-params": "log-level=none:lossless=1"}, width=96, height=64)
         context = stream.codec_context
         context.pix_fmt, context.color_trc, context.color_primaries, context.colorspace = "yuv420p10le", transfer, 9, 9
-        container.mux(stream.encode(frame) + stream.encode())
-    [shown] = open_video(tmp_path / "a.mov").frames()
+        for frame.pts in range(4):  # x265 leaves decode times unset in a shorter stream.
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    [shown] = open_video(tmp_path / "a.mov").frames([0])
     assert shown.pixels[30, 30] == pytest.approx(colour, abs=5)
 
 

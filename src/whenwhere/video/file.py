@@ -110,7 +110,7 @@ class VideoFile(Video):
 
         def fresh() -> tuple[InputContainer, VideoStream]:
             container, stream = stack.enter_context(open_container(self.path))
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             return container, stream
 
         container, stream = fresh()
