@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from camera_footage import footage
-from stcat_speed import paper_network
+from stcat_speed import paper_model
 from timing import row
 
 import whenwhere
@@ -22,7 +22,6 @@ from whenwhere.encoders.detector import load_detector
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.hardware import device_name
 from whenwhere.models.folder import Card, write_model
-from whenwhere.models.tube.model import TubeModel
 from whenwhere.training.loop import Loop
 from whenwhere.video.reader import open_video
 
@@ -47,11 +46,11 @@ def encoders(video):
 
 
 def adapting(video, folder, frames, side):
-    network = paper_network()
-    settings = network.settings.model_dump() | {"frames": frames, "short_side": side}
+    model = paper_model()
+    settings = model.settings.model_dump() | {"frames": frames, "short_side": side}
     card = Card(task="tube", preset="paper", encoder="clip-b32", framing="stretch", network=settings)
-    write_model(folder / "start", card, TubeModel(network).weights())
-    del network
+    write_model(folder / "start", card, model.weights())
+    del model
     label = {
         "video": str(video.path.resolve()),
         "query": "a cup",

@@ -14,8 +14,7 @@ from camera_footage import footage
 from timing import row
 
 from whenwhere.encoders.hub import model_files
-from whenwhere.models.tube.model import TubeModel, as_pixels
-from whenwhere.models.tube.pixels import PixelNetwork, Pretrained
+from whenwhere.models.tube.pixels import PixelModel, PixelNetwork, Pretrained, as_pixels
 from whenwhere.models.tube.sampling import even_frames, fitted
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.training.recipe import preset_recipe
@@ -24,7 +23,7 @@ from whenwhere.video.reader import open_video
 SENTENCES = ["a cup stands on a saucer", "the brick wall", "a spoon lies beside the cup", "who holds the cup?"]
 
 
-def paper_network():
+def paper_model():
     text = model_files("FacebookAI/roberta-base", weights=False)
     files = [(text / name).read_text("utf-8") for name in ("config.json", "tokenizer.json")]
     backbone = transformers.ResNetConfig(depths=[3, 4, 23, 3]).to_json_string()
@@ -33,7 +32,7 @@ def paper_network():
         if name.endswith("layer.2.normalization.weight"):
             torch.nn.init.constant_(parameter, 0.1)  # Keeps the maps of a random network at a real one's scale.
     torch.nn.init.normal_(network.stcat.bbox_embed.layers[-1].weight, std=0.01)
-    return network
+    return PixelModel(network, network.settings)
 
 
 @torch.inference_mode()
@@ -45,14 +44,14 @@ def plain_pass(model, pictures, sentence):
 
 def main(frames=16):
     torch.manual_seed(0)
-    model, video = TubeModel(paper_network()), open_video(footage(30))
+    model, video = paper_model(), open_video(footage(30))
     times = even_frames(video, None, int(frames))[0]
     pictures = [frame.pixels for frame in video.frames(times, fitted(video.size, 448, 448))]
     plain_pass(model, pictures[:2], SENTENCES[0])
     began = time.perf_counter()
     plain = [plain_pass(model, pictures, sentence) for sentence in SENTENCES]
     between = time.perf_counter()
-    maps = model.see(pictures)
+    maps = model.encode_video(pictures)
     shared = [model.ground(maps, sentence) for sentence in SENTENCES]
     ours, baseline = time.perf_counter() - between, between - began
     apart = max(np.abs(a[0] - b[0]).max() for a, b in zip(plain, shared, strict=True))

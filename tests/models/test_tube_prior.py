@@ -1,15 +1,25 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tube_detections as made
 from hypothesis import given
 from hypothesis import strategies as st
 
+import whenwhere
 from whenwhere.core.boxes import box_iou, boxes_at, centred, corners
-from whenwhere.models.tube.candidates import WEIGHTS, Candidates
+from whenwhere.models.folder import read_card
+from whenwhere.models.tube.candidates import Candidates, Query, find_candidates
+from whenwhere.models.tube.linked import LinkedModel
 from whenwhere.models.tube.linking import boxes_by_shot
+from whenwhere.models.tube.prior import CURRENT
+from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.subject import parse
-from whenwhere.models.tube.window import MAX_FRAMES, Window, best_span, window_grid
+from whenwhere.models.tube.window import LinkedClip, Window, best_span, window_times
 
-TIMES, EDGES = window_grid((0, 8), (0, 8))
+STORED = Path(__file__).parents[1] / "stored"
+TIMES, EDGES = window_times((0, 8), (0, 8), CURRENT)
 boxes = st.tuples(*[st.floats(0, 100)] * 2, *[st.floats(0.1, 100)] * 2).map(lambda box: corners(np.array(box)))
 
 
@@ -49,8 +59,8 @@ def window_of(*actors):
     x = np.where(scores == -9, random.random(x.shape), x + random.normal(0, 0.004, x.shape))
     size = np.where(scores == -9, 0.01, 0.1)
     found = corners(np.stack([x, np.full_like(x, 0.5), size, 3 * size], -1))
-    terms = np.eye(len(WEIGHTS))[0] * (scores + random.normal(0, 0.2, x.shape))[..., None]
-    return Window.around((0, 8), TIMES, EDGES, np.zeros(0), Candidates(found, np.ones((*x.shape, 1)), terms))
+    terms = np.eye(len(CURRENT.weights))[0] * (scores + random.normal(0, 0.2, x.shape))[..., None]
+    return Window.around((0, 8), TIMES, EDGES, np.zeros(0), Candidates(found, np.ones((*x.shape, 1)), terms, CURRENT))
 
 
 def test_a_subject_who_enters_late_is_not_joined_to_a_bystander():
@@ -89,7 +99,41 @@ def test_a_box_does_not_slide_across_a_cut():
 
 @given(st.floats(0, 9000), st.floats(0.01, 9000), st.floats(0, 5))
 def test_a_window_is_bounded_and_covers_its_moment(start, length, after):
-    times, edges = window_grid((start, start + length), (0, start + length + after))
-    assert len(edges) - 1 == len(times) <= MAX_FRAMES + 1
+    times, edges = window_times((start, start + length), (0, start + length + after), CURRENT)
+    assert len(edges) - 1 == len(times) <= CURRENT.max_frames + 1
     assert edges[0] <= start < start + length <= edges[-1]
     assert (np.diff(edges) > 0).all()
+
+
+def stored_tube(folder):
+    card = read_card(folder)
+    model = LinkedModel.load(folder, card, TubeSettings(**card.network))
+    times, edges = window_times(made.MOMENT, made.LIMITS, model.prior)
+    query = Query.encode(made.SENTENCE, made.encode_text, model.prior)
+    found = find_candidates(made.detections(times), query, model.prior, None)
+    return np.hstack(
+        model.correct(LinkedClip(Window.around(made.MOMENT, times, edges, made.CUTS, found), made.words()))
+    )
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_model_gives_the_tube_that_its_own_release_gave(version):
+    folder = STORED / f"tube-format-{version}"
+    assert stored_tube(folder) == pytest.approx(np.loadtxt(folder / "tube.txt"), abs=1e-3)
+
+
+def test_a_later_prior_changes_no_saved_model(shapes, tmp_path, monkeypatch):
+    rows, old = shapes / "source-train/rows.jsonl", STORED / "tube-format-2"
+    before = whenwhere.predict(rows, model=old)
+    later = replace(CURRENT, version=2, weights=(("size", -3.0), ("subject", 1.0)), seconds_per_frame=0.5)
+    for module in ("pipeline.tubes", "training.tube_setup"):
+        monkeypatch.setattr(f"whenwhere.{module}.CURRENT", later)
+    migrated = whenwhere.train(rows, tmp_path / "migrated", model=old, epochs=0)
+    assert dict(migrated.card.prior["weights"])["size"] == 0.55
+    assert whenwhere.predict(rows, model=old) == whenwhere.predict(rows, model=migrated) == before
+
+    new, untrained = whenwhere.train(rows, tmp_path / "new", epochs=0), whenwhere.predict(rows, boxes=True)
+    monkeypatch.undo()
+    assert whenwhere.predict(rows, model=new) == untrained != whenwhere.predict(rows, boxes=True)
+    with pytest.raises(whenwhere.InputError, match="--overwrite"):
+        whenwhere.train(rows, tmp_path / "new", epochs=0)

@@ -6,7 +6,10 @@ import torch
 from planted_features import load_rows, weights_of, write_rows
 
 import whenwhere
+from whenwhere.models.folder import read_card
 from whenwhere.training.augmentation import crop_space, crop_time, flip
+from whenwhere.training.data import Data, Target, read_labels
+from whenwhere.training.tube_setup import tube_task
 
 
 def test_an_untrained_tube_model_gives_exactly_the_linked_answer(shapes, tmp_path):
@@ -16,11 +19,15 @@ def test_an_untrained_tube_model_gives_exactly_the_linked_answer(shapes, tmp_pat
     assert whenwhere.predict(rows, model=model, boxes=True) == whenwhere.predict(rows, boxes=True)
 
 
-def test_the_default_network_learns(shapes, tmp_path, cli):
+def test_the_default_network_learns_and_validation_scores_it_as_evaluate_does(shapes, tmp_path, cli):
     rows = shapes / "source-train/rows.jsonl"
     cli("train", rows, "--task", "tube", "--out", tmp_path, "--epochs", 3)
     result = cli("evaluate", rows, "--model", tmp_path, "--json")
     assert result["m_vIoU"] > max(65, result["baselines"]["untrained"]["m_vIoU"] + 20)
+    data = Data(read_labels(rows, None, None), [], Target())
+    card = read_card(tmp_path)
+    task = tube_task(data, card.network, card.encoder, tmp_path, None)
+    assert 100 * task.quality(task.examples(data.source)).mean() == pytest.approx(result["m_vIoU"], abs=0.01)
 
 
 def test_the_paper_network_learns_end_to_end_and_is_saved_whole(shapes, tiny_paper, tmp_path):

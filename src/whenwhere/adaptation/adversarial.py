@@ -1,7 +1,6 @@
 """Adversarial feature alignment (AFA). The supplement names the four discriminators; their shapes are ours."""
 
 from collections.abc import Iterator
-from typing import cast
 
 import torch
 from pydantic import NonNegativeFloat
@@ -28,17 +27,16 @@ class AdversarialAlignment(Technique):
         frame: NonNegativeFloat = 0.1
         video: NonNegativeFloat = 0.1
 
-    def __init__(self, options: Options, run: Run) -> None:
+    def __init__(self, options: Options, run: Run[TubeTask]) -> None:
         super().__init__(options, run)
-        settings = cast(TubeTask, run.task).settings
-        width, kernel = settings.width, 1 if settings.prior else 3  # Detections have no neighbours.
+        width, kernel = run.task.settings.width, run.task.model.token_kernel
         convolutions = [nn.Conv2d(width, out, kernel, padding="same") for out in (width, width, 1)]
         self.visual = nn.Sequential(convolutions[0], nn.ReLU(), convolutions[1], nn.ReLU(), convolutions[2])
         self.textual, self.frame, self.video = (Mlp(width, width, width, 1) for _ in range(3))
 
     def loss(self, step: Step) -> dict[str, Tensor]:
         losses = {}
-        domains = (self._judge(batch.output.output, step.ramp) for batch in (step.source, step.target))
+        domains = (self._discriminate(batch.output.output, step.ramp) for batch in (step.source, step.target))
         for (level, source), (_, target) in zip(*domains, strict=True):
             losses[f"adversarial_{level}"] = (softplus(source).mean() + softplus(-target).mean()) / 2
             step.notes[f"discriminator/{level}"] = (
@@ -46,16 +44,15 @@ class AdversarialAlignment(Technique):
             ).item() / 2
         return losses
 
-    def _judge(self, output: TubeOutput, ramp: float) -> Iterator[tuple[str, Tensor]]:
+    def _discriminate(self, output: TubeOutput, ramp: float) -> Iterator[tuple[str, Tensor]]:
         """Each level's logits, at real positions, that this is the target."""
         tokens, options = output.tokens, self.options
-        grids = output.grids or [(1, tokens.visual.shape[2])] * len(tokens.visual)
-        verdicts = []
+        logits = []
         for visual, real, grid in zip(
-            reverse(tokens.visual, ramp * options.visual), tokens.frame_mask, grids, strict=True
+            reverse(tokens.visual, ramp * options.visual), tokens.frame_mask, output.grids, strict=True
         ):
-            verdicts.append(self.visual(visual[real, : grid[0] * grid[1]].mT.unflatten(-1, grid)).flatten())
-        yield "visual", torch.cat(verdicts).float()
+            logits.append(self.visual(visual[real, : grid[0] * grid[1]].mT.unflatten(-1, grid)).flatten())
+        yield "visual", torch.cat(logits).float()
         yield "textual", self.textual(reverse(tokens.words[tokens.word_mask], ramp * options.textual)).float()
         yield "frame", self.frame(reverse(output.memory.frames[tokens.frame_mask], ramp * options.frame)).float()
         yield "video", self.video(reverse(output.memory.video, ramp * options.video)).float()

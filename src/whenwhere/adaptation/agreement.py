@@ -13,12 +13,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from whenwhere.core.boxes import box_iou
 from whenwhere.encoders.glove import split_words
 from whenwhere.models.moment.prior import shape_logits
 from whenwhere.training.moment_examples import MomentExample
 from whenwhere.training.moment_task import MomentTask
-from whenwhere.training.tube_task import TubeTask, View
 
 RIVALS = 5
 
@@ -62,14 +60,3 @@ def standing(evidence: np.ndarray) -> np.ndarray:
 
 def _log_sum_exp(logits: np.ndarray) -> float:
     return float(np.log(np.exp(logits - logits.max()).sum()) + logits.max())
-
-
-def tube_agreement(task: TubeTask, examples: Sequence[View]) -> np.ndarray:
-    """For each example, the tube's expected overlap with a box that is drawn by the prior's scores."""
-    overlaps = []
-    for view, boxes, inside in task.tubes(examples):
-        found = view.clip.window.found
-        chances = np.exp(found.logits - found.logits.max(axis=1, keepdims=True))
-        expected = (chances * box_iou(boxes[:, None], found.boxes)).sum(axis=1) / chances.sum(axis=1)
-        overlaps.append(expected[inside].mean())
-    return np.array(overlaps)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from whenwhere.adaptation.agreement import matches, pair_scores, standing, tube_agreement, with_rivals
+from whenwhere.adaptation.agreement import matches, pair_scores, standing, with_rivals
 from whenwhere.adaptation.choice import LABEL_FREE_BAR, Judge, folds_of
+from whenwhere.training.linked_task import LinkedTask
 from whenwhere.training.moment_task import MomentTask
 from whenwhere.training.protocol import Run, Trial
-from whenwhere.training.tube_task import TubeTask
 
 _JUDGED_ROWS, _GUARDED_ROWS = 192, 32
 _LABELLED_BAR, _GUARD_BAR = 1.0, 1.0
@@ -32,10 +32,10 @@ def set_judge(run: Run, has_learned: bool, trains_on_labels: bool) -> None:
     elif held := _held_out(run, run.pairs):
         if isinstance(task, MomentTask):
             judge = _moment_judge(task, held, run.paired)
-        elif isinstance(task, TubeTask) and (run.source or not has_learned):
+        elif isinstance(task, LinkedTask) and (run.source or not has_learned):
             known = _some(run.validation or run.source, _GUARDED_ROWS)
             guard = Judge(partial(task.quality, known), map(task.group, known), _GUARD_BAR, True) if known else None
-            judge = Judge(partial(tube_agreement, task, held), map(task.group, held), LABEL_FREE_BAR, False, guard)
+            judge = Judge(partial(task.agreement, held), map(task.group, held), LABEL_FREE_BAR, False, guard)
         run.target = _without(run, run.target, held) or run.target
     run.judge = judge.trial if judge else lambda name: Trial(name, 0, 0, 0, labelled=False, passed=False)
 

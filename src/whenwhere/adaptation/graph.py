@@ -4,8 +4,6 @@ A tube becomes a graph of object and context nodes, and each target graph is dra
 recent source graph by fused Gromov–Wasserstein transport.
 """
 
-from typing import cast
-
 import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
@@ -27,24 +25,24 @@ class GraphAlignment(Technique):
     class Options(Settings):
         weight: NonNegativeFloat = 0.1
 
-    def __init__(self, options: Options, run: Run) -> None:
+    def __init__(self, options: Options, run: Run[TubeTask]) -> None:
         super().__init__(options, run)
-        width = cast(TubeTask, run.task).settings.width
+        width = run.task.settings.width
         self.queue: Tensor = nn.Buffer(torch.zeros(_QUEUE, 1 + 2 * _FRAMES, width))
         """Recent source clips: the video token, then the nodes. Unused places are zero."""
         self.fresh: list[Tensor] = []
 
-    def loss(self, step: Step) -> dict[str, Tensor]:
+    def loss(self, step: Step[TubeTask]) -> dict[str, Tensor]:
         source, kept = step.source.output, step.pseudo_labels.kept
         with torch.no_grad():
-            self.fresh.append(_graphs(source.output, cast(TubeTask, step.run.task).labels(source)))
+            self.fresh.append(_graphs(source.output, step.run.task.labels(source)))
             queue = torch.cat([self.fresh[-1], self.queue])[:_QUEUE]
         if not kept.any():
             return {}
         target = _graphs(step.target.output.output, step.pseudo_labels)[kept]
-        likeness = (target[:, 0] @ queue[:, 0].T).masked_fill(~queue[:, 0].any(-1), -2)
+        similarity = (target[:, 0] @ queue[:, 0].T).masked_fill(~queue[:, 0].any(-1), -2)
         with torch.autocast(target.device.type, enabled=False):
-            distance = graph_distance(queue[likeness.argmax(1), 1:], target[:, 1:])
+            distance = graph_distance(queue[similarity.argmax(1), 1:], target[:, 1:])
         step.notes["graph/node_variance"] = target[:, 1:].flatten(0, 1).var(0).sum().item()
         return {"graph": self.options.weight * step.ramp * distance.sum() / len(kept)}
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,9 +10,8 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from whenwhere.core.settings import Fraction, Settings
-from whenwhere.models.tube.linked import LinkedNetwork
-from whenwhere.models.tube.losses import TubeLabels, tube_losses
-from whenwhere.training.optimiser import follow
+from whenwhere.models.tube.losses import TubeLabels
+from whenwhere.training.optimiser import ema_update
 from whenwhere.training.protocol import Run, Step, Technique
 from whenwhere.training.tube_task import Origin, TubeTask
 
@@ -39,21 +38,20 @@ class Teacher(Technique):
         momentum: Fraction | None = None
         """By default 1 − 10 / steps, up to 0.9996."""
         trust: Fraction = 0.5
-        """With the prior (ours): how far the teacher follows its own corrections of who and when, not the prior."""
+        """The residual scale (ours): the teacher's logits are the prior's plus this multiple of its correction."""
         weight: NonNegativeFloat = 1.0
 
-    def __init__(self, options: Options, run: Run) -> None:
+    def __init__(self, options: Options, run: Run[TubeTask]) -> None:
         super().__init__(options, run)
-        self.network = copy.deepcopy(run.task.network).requires_grad_(False)
-        cast(TubeTask, run.task).strong = True
+        self.model = copy.deepcopy(run.task.model)
+        self.network = self.model.network.requires_grad_(False)
+        run.task.is_student = True
         self.latest: dict[str, deque[PseudoTube]] = {kind: deque(maxlen=12) for kind in ("dropped", "extended")}
 
     def refine(self, step: Step) -> None:
-        network, clips = self.network.eval(), [view.clip for view in step.target.output.views]
+        self.network.eval()
         with torch.no_grad():
-            output = (
-                network.linked(clips, self.options.trust)[0] if isinstance(network, LinkedNetwork) else network(clips)
-            )
+            output = self.model.predict([view.clip for view in step.target.output.views], self.options.trust)
         boundaries, real = output.boundaries[-1], output.tokens.frame_mask
         inside = torch.zeros_like(real)
         for frames, span in zip(inside, output.spans(), strict=True):
@@ -69,12 +67,12 @@ class Teacher(Technique):
         for tube in map(PseudoTube, (view.origin for view in step.target.output.views), *parts):
             if not tube.kept or (tube.boxed & ~tube.inside).any():
                 self.latest["extended" if tube.kept else "dropped"].appendleft(tube)
-        losses = tube_losses(step.target.output.output, labels, cast(TubeTask, step.run.task).settings)
+        losses = self.model.losses(step.target.output.output, labels)
         return {f"target_{name}": self.options.weight * step.ramp * loss for name, loss in losses.items()}
 
     def end_step(self, run: Run) -> None:
         usual = min(0.9996, max(0.5, 1 - 10 / run.steps))
-        follow(self.network, run.task.network, usual if self.options.momentum is None else self.options.momentum)
+        ema_update(self.network, run.task.network, usual if self.options.momentum is None else self.options.momentum)
 
     def kept(self) -> nn.Module:
         return self.network

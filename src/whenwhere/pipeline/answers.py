@@ -4,15 +4,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from whenwhere.core.errors import InputError
 from whenwhere.core.progress import track
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample
-from whenwhere.encoders.detector import detector_name
 from whenwhere.models.moment.adapter import unpack_calibrations
 from whenwhere.pipeline.footage import pick_encoder
 from whenwhere.pipeline.moments import MomentFinder
-from whenwhere.pipeline.tubes import PixelFinder, TubeFinder
+from whenwhere.pipeline.tubes import PixelFinder, TubeFinder, load_tube_finder
 
 if TYPE_CHECKING:
     from whenwhere.models.folder import Card
@@ -44,14 +42,7 @@ def load_finder(
         card = read_card(model)
         encoder = pick_encoder(encoder, paths, {f"the model {model}": card.encoder, **(fixed or {})})
         if card.task == "tube":
-            from whenwhere.models.tube.model import TubeModel
-
-            tubes = TubeModel.load(model, card)
-            if detector and detector_name(detector) != tubes.settings.detector:
-                raise InputError(f"{model} was not trained with the detector {detector}. Leave out --detector.")
-            if tubes.settings.prior:
-                return TubeFinder(MomentFinder(encoder, thorough=thorough), tubes.settings.detector, tubes)
-            return PixelFinder(encoder, tubes)
+            return load_tube_finder(model, card, MomentFinder(encoder, thorough=thorough), detector)
         moments = _moment_finder(model, card, encoder)
     moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed))
     moments.thorough = thorough

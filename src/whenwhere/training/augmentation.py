@@ -14,7 +14,7 @@ _CROP_SIDES, _CROP_RANGE = np.array([400, 500, 600]), (384, 600)
 
 
 def crop_time(inside: np.ndarray, random: np.random.Generator) -> slice:
-    """Half the time, a random stretch of the frames that still holds all those `inside` the span."""
+    """Half the time, a random run of the frames that still holds all those `inside` the span."""
     held = np.flatnonzero(inside)
     if random.random() < 0.5:
         return slice(None)
@@ -47,7 +47,7 @@ def rescale(pixels: Tensor, short_side: int, random: np.random.Generator) -> Ten
     return interpolate(pixels, (height, width), mode="bilinear", antialias=True)
 
 
-def strengthen(pixels: Tensor, random: np.random.Generator) -> Tensor:
+def strong(pixels: Tensor, random: np.random.Generator) -> Tensor:
     """Colour jitter, greyscale, blur and small erasures, the same on every frame. Geometry is unchanged."""
     brightness, contrast, saturation = random.uniform(0.6, 1.4, 3).tolist()
     grey = pixels.mean(1, keepdim=True)

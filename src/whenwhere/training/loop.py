@@ -23,7 +23,7 @@ from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.progress import track
 from whenwhere.encoders.hardware import torch_precision
 from whenwhere.training.checkpoint import Progress, read_progress, restore_checkpoint, save_checkpoint
-from whenwhere.training.optimiser import follow, make_optimiser, set_rate
+from whenwhere.training.optimiser import ema_update, make_optimiser, set_rate
 from whenwhere.training.protocol import Run, Step
 
 log = logging.getLogger(__name__)
@@ -116,7 +116,9 @@ class Loop:
         self.optimiser.step()
         with torch.no_grad():
             if self.settings.average:
-                follow(self.modules["average"], self.network, min(self.settings.average, (1 + number) / (10 + number)))
+                ema_update(
+                    self.modules["average"], self.network, min(self.settings.average, (1 + number) / (10 + number))
+                )
             for technique in self.run.techniques.values():
                 technique.end_step(self.run)
         return figures

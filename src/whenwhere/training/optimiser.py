@@ -26,8 +26,8 @@ def set_rate(optimiser: torch.optim.Optimizer, settings: TrainingSettings, step:
 
 
 @torch.no_grad()
-def follow(follower: nn.Module, leader: nn.Module, momentum: float) -> None:
-    """Move one network's weights a little towards another's: an exponential moving average."""
-    for behind, ahead in zip(follower.parameters(), leader.parameters(), strict=True):
-        if ahead.requires_grad:
-            behind.lerp_(ahead, 1 - momentum)
+def ema_update(average: nn.Module, network: nn.Module, momentum: float) -> None:
+    """average ← momentum × average + (1 − momentum) × network."""
+    for old, new in zip(average.parameters(), network.parameters(), strict=True):
+        if new.requires_grad:
+            old.lerp_(new, 1 - momentum)

@@ -5,21 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from whenwhere.core.sample import Sample
-from whenwhere.models.tube.model import TubeModel, as_pixels
-from whenwhere.models.tube.pixels import PixelClip
+from whenwhere.models.tube.pixels import PixelClip, as_pixels
 from whenwhere.models.tube.sampling import even_frames, fitted
-from whenwhere.pipeline.tubes import PixelFinder, pictures_of
+from whenwhere.pipeline.tubes import pictures_of
 from whenwhere.training import augmentation
 from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
 
 class PixelTask(TubeTask):
-    def __init__(self, encoder: str, model: TubeModel) -> None:
-        super().__init__(model)
-        self.finder = PixelFinder(encoder, model, remember=False)
-
     def examples(self, rows: Sequence[Sample]) -> list[Sample]:
         return list(rows)
+
+    def row(self, example: Sample) -> Sample:
+        return example
 
     def view(self, example: Sample, random: np.random.Generator | None) -> View:
         """The two crops read the labels, so an unlabelled row is only flipped and scaled."""
@@ -41,5 +39,5 @@ class PixelTask(TubeTask):
             pixels = augmentation.rescale(pixels, settings.short_side, random)
         return View(PixelClip(pixels, sentence), boxes, inside, Origin(example, times, mirrored))
 
-    def harder(self, clip: PixelClip, random: np.random.Generator) -> PixelClip:
-        return clip._replace(pixels=augmentation.strengthen(clip.pixels, random))
+    def augment_strongly(self, clip: PixelClip, random: np.random.Generator) -> PixelClip:
+        return clip._replace(pixels=augmentation.strong(clip.pixels, random))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from torch import Tensor, nn
@@ -62,6 +62,9 @@ class Task(ABC):
         """A name shared by the examples that are too alike to lie on both sides of a split."""
 
 
+AnyTask = TypeVar("AnyTask", bound=Task)
+
+
 def footage_group(path: Path, seconds: float) -> str:
     """A video, or ten minutes of a long one."""
     return f"{path.name}/{int(seconds // 600)}"
@@ -83,10 +86,10 @@ class Trial:
 
 
 @dataclass
-class Run:
+class Run(Generic[AnyTask]):
     """Target examples never hold labels. Unless `paired`, their videos and sentences are joined arbitrarily."""
 
-    task: Task
+    task: AnyTask
     settings: TrainingSettings
     source: Sequence[Any]
     validation: Sequence[Any] = ()
@@ -127,10 +130,10 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class Step:
+class Step(Generic[AnyTask]):
     """One batch from each domain. Each passes through the network once, however many techniques read it."""
 
-    run: Run
+    run: Run[AnyTask]
     progress: float
     """From 0 to 1 over the run."""
     random: np.random.Generator

@@ -6,11 +6,11 @@ from typing import Any
 from whenwhere.core.errors import InputError
 from whenwhere.encoders.detector import detector_name, load_detector
 from whenwhere.models.folder import read_card
-from whenwhere.models.tube.linked import LinkedNetwork
-from whenwhere.models.tube.model import TubeModel
+from whenwhere.models.tube.linked import LinkedModel
+from whenwhere.models.tube.prior import CURRENT
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.pipeline.moments import MomentFinder
-from whenwhere.pipeline.tubes import TubeFinder
+from whenwhere.pipeline.tubes import PixelFinder, TubeFinder
 from whenwhere.training.data import Data
 from whenwhere.training.linked_task import LinkedTask
 from whenwhere.training.recipe import checked
@@ -26,21 +26,24 @@ def tube_task(
         raise InputError(f"{len(bare)} rows have no boxes, such as {bare[0].place} ({bare[0].video}). Add them.")
     if checkpoint and (settings.prior or start):
         raise InputError("--checkpoint starts a new model of --preset paper. Add that, and leave out --model.")
-    model = TubeModel.load(start, read_card(start), settings) if start else None
     if settings.prior:
-        if model is None:
-            width = len(load_detector(settings.detector).encode_text("a person").vector)
-            found = {"region_width": width, "detector": detector_name(settings.detector)}
-            model = TubeModel(LinkedNetwork(settings.model_copy(update=found)))
-        return LinkedTask(TubeFinder(MomentFinder(encoder), settings.detector, model))
+        model = LinkedModel.load(start, read_card(start), settings) if start else _new_linked_model(settings)
+        return LinkedTask(model, TubeFinder(MomentFinder(encoder), settings.detector, model))
 
     from whenwhere.models.tube.checkpoints import import_checkpoint
-    from whenwhere.models.tube.pixels import PixelNetwork
+    from whenwhere.models.tube.pixels import PixelModel, PixelNetwork
     from whenwhere.training.pixel_task import PixelTask
 
-    if model is None:
-        pixels = PixelNetwork.from_hub(settings, weights=checkpoint is None)
+    if start:
+        stcat = PixelModel.load(start, read_card(start), settings)
+    else:
+        stcat = PixelModel(PixelNetwork.from_hub(settings, weights=checkpoint is None), settings)
         if checkpoint:
-            import_checkpoint(checkpoint, pixels)
-        model = TubeModel(pixels)
-    return PixelTask(encoder, model)
+            import_checkpoint(checkpoint, stcat.network)
+    return PixelTask(stcat, PixelFinder(encoder, stcat, remember=False))
+
+
+def _new_linked_model(settings: TubeSettings) -> LinkedModel:
+    width = len(load_detector(settings.detector).encode_text("a person").vector)
+    found = {"region_width": width, "detector": detector_name(settings.detector)}
+    return LinkedModel(settings.model_copy(update=found), CURRENT)

@@ -1,20 +1,21 @@
 """Tubes, as the training loop sees them. The two presets differ only in how a row becomes a clip."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from whenwhere.core.boxes import box_iou, boxes_at, centred, corners
+from whenwhere.core.boxes import boxes_at, centred
 from whenwhere.core.sample import Sample
+from whenwhere.evaluation.report import score_rows
 from whenwhere.models.layers import stack
-from whenwhere.models.tube.losses import TubeLabels, tube_losses
+from whenwhere.models.tube.losses import TubeLabels
 from whenwhere.models.tube.model import TubeModel
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import TubeOutput
+from whenwhere.pipeline.answers import Finder
 from whenwhere.training.protocol import Task, footage_group
 from whenwhere.video.reader import open_video
 
@@ -37,7 +38,7 @@ class View(NamedTuple):
     origin: Origin
 
 
-class Seen(NamedTuple):
+class Predicted(NamedTuple):
     views: Sequence[View]
     output: TubeOutput
 
@@ -45,21 +46,24 @@ class Seen(NamedTuple):
 class TubeTask(Task):
     settings: TubeSettings
 
-    def __init__(self, model: TubeModel) -> None:
-        self.model, self.network, self.settings = model, model.network, model.settings
-        self.strong = False
-        """Whether the network sees a harder copy of each view, as a student does."""
+    def __init__(self, model: TubeModel, finder: Finder) -> None:
+        self.model, self.network, self.settings, self.finder = model, model.network, model.settings, finder
+        self.is_student = False
+        """Whether training adds the strong augmentation to each view."""
+
+    @abstractmethod
+    def row(self, example: Any) -> Sample: ...
 
     @abstractmethod
     def view(self, example: Any, random: np.random.Generator | None) -> View:
         """Without `random`, unaugmented."""
 
-    def harder(self, clip: Any, random: np.random.Generator) -> Any:
-        """The strong augmentation, for a network that does not apply its own when training."""
+    def augment_strongly(self, clip: Any, random: np.random.Generator) -> Any:
+        """For a network that does not apply its own strong augmentation when training."""
         return clip
 
-    def group(self, example: View | Sample) -> str:
-        row = example if isinstance(example, Sample) else example.origin.row
+    def group(self, example: Any) -> str:
+        row = self.row(example)
         return footage_group(row.path, row.segment[0] if row.segment else 0)
 
     def embed(self, example: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -69,43 +73,30 @@ class TubeTask(Task):
     def weights(self) -> dict[str, np.ndarray]:
         return self.model.weights()
 
-    def forward(self, examples: Sequence[Any], random: np.random.Generator | None) -> Seen:
+    def forward(self, examples: Sequence[Any], random: np.random.Generator | None) -> Predicted:
         views = [self.view(example, random) for example in examples]
-        return Seen(
-            views, self.network([self.harder(v.clip, random) if self.strong and random else v.clip for v in views])
-        )
+        clips = [self.augment_strongly(v.clip, random) if self.is_student and random else v.clip for v in views]
+        return Predicted(views, self.model.predict(clips))
 
-    def labels(self, seen: Seen) -> TubeLabels:
+    def labels(self, seen: Predicted) -> TubeLabels:
         real = seen.output.tokens.frame_mask
         boxes = stack([centred(view.boxes) for view in seen.views], real.device)
         return TubeLabels.true(
             boxes, stack([v.inside for v in seen.views], real.device), real, self.settings.boundary_sigma
         )
 
-    def supervised(self, examples: Sequence[Any], output: Seen) -> dict[str, Tensor]:
-        return tube_losses(output.output, self.labels(output), self.settings)
+    def supervised(self, examples: Sequence[Any], output: Predicted) -> dict[str, Tensor]:
+        return self.model.losses(output.output, self.labels(output))
 
     def validate(self, examples: Sequence[Any]) -> float:
         """Minus the loss, which is steadier than vIoU on a few clips."""
         losses = [self.supervised([example], self.forward([example], None)) for example in examples]
         return -float(np.mean([sum(loss.item() for loss in terms.values()) for terms in losses]))
 
-    @torch.no_grad()
-    def tubes(self, examples: Sequence[Any]) -> Iterator[tuple[View, np.ndarray, np.ndarray]]:
-        """Each example's view, the [T, 4] corners that the network gives, and the [T] frames of its span."""
-        for example in examples:
-            [view], output = self.forward([example], None)
-            inside = np.zeros(len(view.inside), bool)
-            inside[slice(*output.spans()[0])] = True
-            yield view, corners(output.boxes[-1, 0].cpu().numpy()), inside
-
     def quality(self, examples: Sequence[Any]) -> np.ndarray:
-        return np.array(
-            [
-                box_iou(boxes, view.boxes)[inside & view.inside].sum() / (inside | view.inside).sum()
-                for view, boxes, inside in self.tubes(examples)
-            ]
-        )
+        """The vIoU that `evaluate` gives."""
+        rows = list(map(self.row, examples))
+        return score_rows(rows, [self.finder.answer(row, 1) for row in rows])["m_vIoU"]
 
 
 def truth_at(row: Sample, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,10 +8,13 @@ from torch.nn.functional import dropout, relu
 
 from whenwhere.models.tube.settings import TubeSettings
 
+LOGIT_FLOOR = 1e-3  # Keeps the logit of a box at the frame's edge finite.
+_LONGEST_PERIOD = 10000  # The transformer's (Vaswani et al., 2017), which imported checkpoints expect.
+
 
 def sine_code(values: Tensor, channels: int) -> Tensor:
     """[...] to [..., channels], sines and cosines interleaved."""
-    angles = values[..., None] / 10000 ** (torch.arange(0, channels, 2, device=values.device) / channels)
+    angles = values[..., None] / _LONGEST_PERIOD ** (torch.arange(0, channels, 2, device=values.device) / channels)
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(-2)
 
 
@@ -22,7 +25,7 @@ def box_code(boxes: Tensor, width: int) -> Tensor:
 
 
 def logit(fractions: Tensor) -> Tensor:
-    return (fractions.clamp(min=1e-3) / (1 - fractions).clamp(min=1e-3)).log()
+    return (fractions.clamp(min=LOGIT_FLOOR) / (1 - fractions).clamp(min=LOGIT_FLOOR)).log()
 
 
 class Mlp(nn.Module):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,8 @@ from whenwhere.core.boxes import area, box_iou, centred
 from whenwhere.core.features import unit
 from whenwhere.core.results import Region
 from whenwhere.encoders.detector import Regions
+from whenwhere.models.tube.prior import TubePrior
 from whenwhere.models.tube.subject import parse
-
-CANDIDATES = 16
-"""Kept on each frame."""
-WEIGHTS = {"subject": 1.0, "sentence": 0.5, "near_others": 0.3, "size": 0.55, "central": 1.2}
-
-_ANYTHING = ("person", "animal", "vehicle", "toy", "piece of furniture", "object")
-_POOL, _DUPLICATE_IOU, _OTHERS = 60, 0.6, 3
 
 
 class Query(NamedTuple):
@@ -31,16 +26,16 @@ class Query(NamedTuple):
     """[O, D], the other things named."""
 
     @classmethod
-    def read(cls, sentence: str, encode: Callable[[str], np.ndarray]) -> "Query":
+    def encode(cls, sentence: str, encode_text: Callable[[str], np.ndarray], prior: TubePrior) -> "Query":
         def thing(phrase: str) -> np.ndarray:
-            return unit(encode(f"a {phrase}") + encode(f"a photo of a {phrase}"))
+            return unit(np.sum([encode_text(prompt.format(phrase)) for prompt in prior.prompts], axis=0))
 
         parts = parse(sentence)
-        subject = np.stack([thing(phrase) for phrase in ([parts.subject] if parts.subject else _ANYTHING)])
+        subject = np.stack([thing(phrase) for phrase in ([parts.subject] if parts.subject else prior.any_subject)])
         if parts.is_person:
             subject = unit(subject + thing("person"))
-        others = np.array([thing(phrase) for phrase in parts.others[:_OTHERS]]).reshape(-1, subject.shape[1])
-        return cls(subject, encode(sentence), others)
+        others = np.array([thing(phrase) for phrase in parts.others[: prior.max_others]]).reshape(-1, subject.shape[1])
+        return cls(subject, encode_text(sentence), others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,53 +47,64 @@ class Candidates:
     vectors: np.ndarray
     """[T, K, D]."""
     terms: np.ndarray
-    """[T, K, len(WEIGHTS)]."""
+    """[T, K, len(prior.weights)]."""
+    prior: TubePrior
 
-    @property
+    @cached_property
     def logits(self) -> np.ndarray:
         """[T, K], the prior's scores."""
-        return self.terms @ np.array(list(WEIGHTS.values()), np.float32)
+        return _weighted(self.terms, self.prior)
+
+    def expectation(self, values: np.ndarray) -> np.ndarray:
+        """[T, 1, C], the mean of [T, K, C] values under each frame's softmax of `logits`."""
+        odds = np.exp(self.logits - self.logits.max(axis=1, keepdims=True))[..., None]
+        return (odds * values).sum(axis=1, keepdims=True) / odds.sum(axis=1, keepdims=True)
 
 
-def find_candidates(detections: np.ndarray, query: Query, region: Region | None = None) -> Candidates:
+def find_candidates(detections: np.ndarray, query: Query, prior: TubePrior, region: Region | None) -> Candidates:
     """From the packed regions of T frames. Detections centred outside `region` are all but ruled out."""
-    frames = [_on_frame(Regions.unpack(packed), query, region or (0, 0, 1, 1)) for packed in detections]
-    return Candidates(*(np.stack(part) for part in zip(*frames, strict=True)))
+    frames = [_on_frame(Regions.unpack(packed), query, prior, region or (0, 0, 1, 1)) for packed in detections]
+    boxes, vectors, terms = map(np.stack, zip(*frames, strict=True))
+    return Candidates(boxes, vectors, terms, prior)
 
 
-def _on_frame(regions: Regions, query: Query, region: Region) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _weighted(terms: np.ndarray, prior: TubePrior) -> np.ndarray:
+    return terms @ np.array([weight for _, weight in prior.weights], np.float32)
+
+
+def _on_frame(regions: Regions, query: Query, prior: TubePrior, region: Region) -> tuple[np.ndarray, ...]:
     subject, sentence = regions.logits(query.subject).max(axis=1), regions.logits(query.sentence[None])[:, 0]
     centres = centred(regions.boxes)[:, :2]
-    subject -= 20 * ((centres < region[:2]) | (centres > region[2:])).any(axis=1)
-    pool = np.argsort(-subject, kind="stable")[:_POOL]
+    subject -= prior.outside_penalty * ((centres < region[:2]) | (centres > region[2:])).any(axis=1)
+    pool = np.argsort(-subject, kind="stable")[: prior.pool]
     boxes = regions.boxes[pool]
     named = {
         "subject": subject[pool],
         "sentence": sentence[pool],
-        "near_others": _near_others(boxes, regions, query.others),
-        "size": np.log(area(boxes) + 1e-3),
-        "central": -np.square(2 * centred(boxes)[:, :2] - 1).sum(axis=1),
+        "near_others": _near_others(boxes, regions, query.others, prior),
+        "size": np.log(area(boxes) + prior.area_floor),
+        "central": -np.square(2 * centres[pool] - 1).sum(axis=1),
     }
-    terms = np.stack([named[name] for name in WEIGHTS], axis=1, dtype=np.float32)
-    kept = _distinct(boxes, terms @ np.array(list(WEIGHTS.values())))
+    terms = np.stack([named[name] for name, _ in prior.weights], axis=1, dtype=np.float32)
+    kept = np.resize(_suppressed_last(boxes, _weighted(terms, prior), prior.nms_iou), prior.candidates)
     return boxes[kept], regions.vectors[pool[kept]].astype(np.float16), terms[kept]
 
 
-def _distinct(boxes: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """The best regions, with near copies of better ones put last."""
-    pool = np.argsort(-logits, kind="stable")
-    copies, is_copy = np.triu(box_iou(boxes[pool, None], boxes[pool]) > _DUPLICATE_IOU, 1), np.zeros(len(pool), bool)
-    for index, row in enumerate(copies):
-        is_copy |= row & ~is_copy[index]
-    return np.resize(pool[np.argsort(is_copy, kind="stable")], CANDIDATES)
+def _suppressed_last(boxes: np.ndarray, logits: np.ndarray, iou: float) -> np.ndarray:
+    """The indices by score, with those that non-maximum suppression removes put last."""
+    order = np.argsort(-logits, kind="stable")
+    suppressed = np.zeros(len(order), bool)
+    for index, overlaps in enumerate(np.triu(box_iou(boxes[order, None], boxes[order]) > iou, 1)):
+        suppressed |= overlaps & ~suppressed[index]
+    return order[np.argsort(suppressed, kind="stable")]
 
 
-def _near_others(boxes: np.ndarray, regions: Regions, others: np.ndarray) -> np.ndarray:
-    """[K], the log-evidence that each of the sentence's other things touches the box, averaged over them."""
+def _near_others(boxes: np.ndarray, regions: Regions, others: np.ndarray, prior: TubePrior) -> np.ndarray:
+    """[K], the mean over the sentence's other things of log max(P(a region shows it) × its nearness to the box)."""
     if not len(others):
         return np.zeros(len(boxes))
     own, theirs = centred(boxes)[:, None], centred(regions.boxes)
-    reach = (own[..., 2:] + theirs[:, 2:]) / 2 + 0.02
+    reach = (own[..., 2:] + theirs[:, 2:]) / 2 + prior.touch_slack
     nearness = np.exp(-0.5 * np.square((own[..., :2] - theirs[:, :2]) / reach).sum(axis=-1))
     likelihood = 1 / (1 + np.exp(-regions.logits(others).clip(-30, 30)))
-    return np.log((nearness[..., None] * likelihood).max(axis=1) + 0.005).mean(axis=1)
+    return np.log((nearness[..., None] * likelihood).max(axis=1) + prior.other_floor).mean(axis=1)

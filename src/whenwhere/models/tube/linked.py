@@ -1,83 +1,119 @@
-"""The default tube network: it rescores the detections, links them, and lets STCAT adjust the result.
+"""The corrected tube prior: rescore the detections, link them, and let a small STCAT refine the track.
 
 This use of STCAT is ours. Every output is added to the prior's through a layer that starts at zero.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
-from torch import nn
+from pydantic import TypeAdapter
+from torch import Tensor, nn
 
-from whenwhere.core.boxes import centred
+from whenwhere.core.boxes import centred, corners
+from whenwhere.models.folder import Card
 from whenwhere.models.layers import ChannelDropout, mask_of, stack, zeroed
-from whenwhere.models.tube.blocks import Mlp, box_code
-from whenwhere.models.tube.cues import DETECTION_CUES, TRACK_CUES, detection_cues, track_cues
+from whenwhere.models.tube.blocks import LOGIT_FLOOR, Mlp, box_code
+from whenwhere.models.tube.cues import SHAPE_CUES, TRACK_CUES, detection_cues, track_cues
 from whenwhere.models.tube.encoder import Tokens
+from whenwhere.models.tube.losses import TubeLabels, choice_loss
+from whenwhere.models.tube.model import TubeModel
+from whenwhere.models.tube.prior import TubePrior
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import Stcat, TubeOutput
-from whenwhere.models.tube.window import Window
+from whenwhere.models.tube.window import LinkedClip, Track
 
-ANCHOR_MARGIN = 2e-3
+_DETECTION_DROPOUT = 0.2  # As a share of `input_dropout`. Low, since the detection dropped may be the subject.
 
 
-class LinkedClip(NamedTuple):
-    window: Window
-    words: np.ndarray
-    """[L, D], from the detector's text tower."""
+@dataclass
+class LinkedOutput(TubeOutput):
+    choices: Tensor
+    """[B, T, K], the corrected logits of the detections."""
+    tracks: list[Track]
+    span_logits: ClassVar[int] = 3
 
 
 class LinkedNetwork(nn.Module):
-    def __init__(self, settings: TubeSettings) -> None:
+    def __init__(self, settings: TubeSettings, terms: int) -> None:
         super().__init__()
         self.settings, width = settings, settings.width
         self.drop = ChannelDropout(settings.input_dropout)
         self.regions, self.words = (nn.Linear(settings.region_width, width) for _ in range(2))
-        self.cues, self.track = nn.Linear(DETECTION_CUES, width), nn.Linear(TRACK_CUES + 1, width)
+        self.cues, self.track = nn.Linear(terms + SHAPE_CUES, width), nn.Linear(TRACK_CUES + 1, width)
         self.gate, self.rescore = nn.Linear(width, width), Mlp(width, width, 1, drop=settings.dropout)
-        zeroed(self.rescore.layers[-1])
         self.stcat = Stcat(settings)
+        zeroed(self.stcat.template_generator.anchor_proj)
+        for head in (self.rescore, self.stcat.temp_embed, self.stcat.action_embed):
+            zeroed(head.layers[-1])
 
-    def forward(self, clips: Sequence[LinkedClip]) -> TubeOutput:
-        return self.linked(clips)[0]
-
-    def linked(self, clips: Sequence[LinkedClip], trust: float = 1) -> tuple[TubeOutput, list[np.ndarray]]:
-        """The output, and the linked boxes, [T, 4] corners for each clip, that it started from.
-
-        `trust` scales the corrections of who and of when. At 0 both are the prior's.
-        """
-        device, windows = self.gate.weight.device, [clip.window for clip in clips]
+    def encode(self, clips: Sequence[LinkedClip]) -> tuple[Tokens, Tensor, Tensor]:
+        """A token for each detection and word, the detections' [B, T, K, 4] corners, and their [B, T, K] residuals."""
+        device, found = self.gate.weight.device, [clip.window.found for clip in clips]
         scale = self.settings.region_width**0.5
-        vectors = stack([w.found.vectors for w in windows], device)
+        vectors, cells = stack([f.vectors for f in found], device), stack([f.boxes for f in found], device)
         vectors = self.drop(scale * vectors.flatten(1, 2)).view_as(vectors)
         if self.training:
-            vectors = vectors * (torch.rand_like(vectors[..., :1]) > self.settings.input_dropout / 5)
-        visual = self.regions(vectors) + self.cues(stack([detection_cues(w.found) for w in windows], device))
-        word_mask = mask_of([clip.words for clip in clips], device)
+            rate = self.settings.input_dropout * _DETECTION_DROPOUT
+            vectors = vectors * (torch.rand_like(vectors[..., :1]) > rate)
+        visual = self.regions(vectors) + self.cues(stack([detection_cues(f) for f in found], device))
+        word_mask, frame_mask = mask_of([c.words for c in clips], device), mask_of([f.boxes for f in found], device)
         words = self.words(self.drop(scale * stack([clip.words for clip in clips], device)))
         sentence = (words * word_mask[..., None]).sum(1) / word_mask.sum(1, keepdim=True)
-        correction = trust * self.rescore(visual * self.gate(sentence).sigmoid()[:, None, None])[..., 0].float()
-
-        added = correction.detach().cpu().numpy()
-        tracks = [window.track(added[n, : len(window.times)]) for n, window in enumerate(windows)]
-        chosen = stack([track[0] for track in tracks], device, -1)
-        is_chosen = chosen[..., None] == torch.arange(visual.shape[2], device=device)
-        moving = stack([track_cues(w, *track) for w, track in zip(windows, tracks, strict=True)], device)
-        marks = torch.cat([moving[:, :, None].expand(-1, -1, visual.shape[2], -1), is_chosen[..., None]], -1)
-
-        cells = stack([w.found.boxes for w in windows], device)
+        residuals = self.rescore(visual * self.gate(sentence).sigmoid()[:, None, None])[..., 0].float()
         position = box_code((cells[..., :2] + cells[..., 2:]) / 2, self.settings.width)
-        everything, frame_mask = torch.ones_like(is_chosen[:, 0]), mask_of([w.times for w in windows], device)
-        tokens = Tokens(visual + self.track(marks), position, everything, frame_mask, words, word_mask)
-        anchors = stack([anchors_of(boxes) for _, boxes in tracks], device, 0.5)
-        timing = stack([w.timing(track[0]) for w, track in zip(windows, tracks, strict=True)], device)
-        output = self.stcat(tokens, cells, anchors)
-        output.timing = timing + trust * output.timing
-        output.choices = stack([w.found.logits for w in windows], device) + correction
-        return output, [boxes for _, boxes in tracks]
+        everything = torch.ones_like(residuals[:, 0], dtype=torch.bool)
+        return Tokens(visual, position, everything, frame_mask, words, word_mask), cells, residuals
+
+    def forward(self, tokens: Tokens, cells: Tensor, chosen: Tensor, cues: Tensor, anchors: Tensor) -> TubeOutput:
+        """Refines a track, given its [B, T] chosen detections, its `track_cues` and its [B, T, 4] boxes."""
+        count = cells.shape[2]
+        is_chosen = chosen[..., None] == torch.arange(count, device=chosen.device)
+        marks = self.track(torch.cat([cues[:, :, None].expand(-1, -1, count, -1), is_chosen[..., None]], -1))
+        return self.stcat(tokens._replace(visual=tokens.visual + marks), cells, [(1, count)] * len(cells), anchors)
 
 
-def anchors_of(boxes: np.ndarray) -> np.ndarray:
-    """Corners as (cx, cy, w, h), kept where a logit and a sigmoid give them back."""
-    return centred(boxes).clip(ANCHOR_MARGIN, 1 - ANCHOR_MARGIN)
+class LinkedModel(TubeModel):
+    network: LinkedNetwork
+    token_kernel = 1
+
+    def __init__(self, settings: TubeSettings, prior: TubePrior) -> None:
+        super().__init__(LinkedNetwork(settings, len(prior.weights)), settings)
+        self.prior = prior
+
+    @classmethod
+    def blank(cls, settings: TubeSettings, card: Card, weights: dict[str, np.ndarray]) -> Self:
+        # Formats 1 and 2 hold no prior, and get the values of version 1.
+        return cls(settings, TypeAdapter(TubePrior).validate_python(card.prior or {}))
+
+    def predict(self, clips: Sequence[LinkedClip], residual_scale: float = 1) -> LinkedOutput:
+        tokens, cells, residuals = self.network.encode(clips)
+        residuals, device, windows = residual_scale * residuals, cells.device, [clip.window for clip in clips]
+        added = residuals.detach().cpu().numpy()
+        tracks = [window.track(added[n, : len(window.times)]) for n, window in enumerate(windows)]
+        chosen, anchors = stack([t.chosen for t in tracks], device, -1), stack(list(map(_anchors, tracks)), device, 0.5)
+        output = self.network(tokens, cells, chosen, stack(list(map(track_cues, windows, tracks)), device), anchors)
+        timing = stack([window.timing(track.chosen) for window, track in zip(windows, tracks, strict=True)], device)
+        output.timing = timing + residual_scale * output.timing
+        choices = stack([window.found.logits for window in windows], device) + residuals
+        return LinkedOutput(**vars(output), choices=choices, tracks=tracks)
+
+    def losses(self, output: LinkedOutput, labels: TubeLabels) -> dict[str, Tensor]:
+        """A few clips cannot show that a boundary is never elsewhere, so even true labels count as soft."""
+        choice = self.settings.choice_weight * choice_loss(output.choices, output.cells, labels)
+        return super().losses(output, replace(labels, soft=True)) | {"choice": choice}
+
+    @torch.inference_mode()
+    def correct(self, clip: LinkedClip) -> tuple[np.ndarray, np.ndarray]:
+        """[T, 4] corners and [T, 3] timing logits."""
+        output = self.predict([clip])
+        # The change, rounded past float error, so that an untrained network gives the linked boxes exactly.
+        change = (output.boxes[-1, 0].cpu().numpy() - _anchors(output.tracks[0])).round(5)
+        return output.tracks[0].boxes + corners(change), output.timing[-1, 0].cpu().numpy()
+
+
+def _anchors(track: Track) -> np.ndarray:
+    """The boxes as (cx, cy, w, h), kept where a logit and a sigmoid give them back."""
+    return centred(track.boxes).clip(2 * LOGIT_FLOOR, 1 - 2 * LOGIT_FLOOR)

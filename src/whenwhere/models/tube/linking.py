@@ -1,26 +1,14 @@
-"""Joining detections over time into one subject's track. This is ours, not the paper's.
+"""Linking detections into one subject's track. This is ours, not the paper's.
 
-A Viterbi search in which each detection remembers the velocity of the best track that reaches it, so that a
-track carries on through a crossing. A track may skip frames, start late or end early, but may not take a step
-that plainly belongs to someone else's.
+A Viterbi search with a constant-velocity motion model, so that a track carries on through a crossing, and with
+gating. A track may skip frames, start late or end early.
 """
 
 import numpy as np
 
 from whenwhere.core.boxes import boxes_at, centred
 from whenwhere.models.tube.candidates import Candidates
-
-_GAP_SECONDS = 2.0
-"""Across a longer gap, only a track that vanished may join one that appears."""
-_GAIN, _SHARPNESS = 3.0, 0.7
-"""What a frame with the window's usual best score adds to a track, and how fast that falls with the score."""
-_MOTION, _RESIZE, _LOOKS, _SKIP, _CUT = 1.0, 0.25, 2.0, 0.3, 1.0
-_JUMP = 4.0
-"""The most that a step can cost."""
-_REGRET, _SLACK = 2.0, 0.1
-"""A step is barred when it costs this many times the cheapest from either of its ends, and a little more."""
-_PLAUSIBLE = 1.5
-"""How far below a detection's score another may be and still be the same thing."""
+from whenwhere.models.tube.prior import MIN_SIDE, TubePrior
 
 
 def link(
@@ -28,27 +16,28 @@ def link(
 ) -> np.ndarray:
     """[T], the chosen candidate on each frame, or -1 where the subject is unseen.
 
-    `logits` is [T, K]. `weights` says how much each frame counts, and `shots` numbers the stretches between cuts.
+    `logits` is [T, K]. `weights` says how much each frame counts, and `shots` holds each frame's shot number.
     """
-    frames, count = logits.shape
-    boxes, looks, columns = centred(found.boxes), found.vectors.astype(np.float32), np.arange(count)
-    above = logits - np.percentile(logits.max(axis=1)[weights == weights.max()], 75)
-    gains = _GAIN * (np.exp(_SHARPNESS * above.clip(max=0)) + _SHARPNESS * above.clip(min=0)) * weights[:, None]
-    totals, came_from = gains.copy(), np.full((frames, count), -1)
-    velocity, onward = np.zeros((frames, count, 2)), np.full((frames, count), _JUMP)
+    (frames, count), prior, jump = logits.shape, found.prior, found.prior.max_cost
+    boxes, vectors, columns = centred(found.boxes), found.vectors.astype(np.float32), np.arange(count)
+    above = logits - np.percentile(logits.max(axis=1)[weights == weights.max()], prior.reference_percentile)
+    above *= prior.reward_slope
+    totals = prior.reward * (np.exp(above.clip(max=0)) + above.clip(min=0)) * weights[:, None]
+    came_from = np.full((frames, count), -1)
+    velocity, onward = np.zeros((frames, count, 2)), np.full((frames, count), jump)
     for now in range(1, frames):
-        past = slice(min(now - 1, np.searchsorted(times, times[now] - _GAP_SECONDS)), now)
+        past = slice(min(now - 1, np.searchsorted(times, times[now] - prior.gap_seconds)), now)
         elapsed = (times[now] - times[past])[:, None, None]
-        cost, speed = _step_costs(boxes[past], velocity[past], boxes[now], elapsed)
-        cost = (cost + _LOOKS * (1 - looks[past] @ looks[now].T)).clip(max=_JUMP)  # [past, from, to]
-        smooth = (cost < _JUMP) & (shots[past] == shots[now])[:, None, None]
+        cost, speed = _step_costs(boxes[past], velocity[past], boxes[now], elapsed, prior)
+        cost = (cost + prior.appearance_cost * (1 - vectors[past] @ vectors[now].T)).clip(max=jump)  # [past, from, to]
+        smooth = (cost < jump) & (shots[past] == shots[now])[:, None, None]
 
-        rise, next_cost = logits[now] - logits[now - 1, :, None], np.where(smooth[-1], cost[-1], _JUMP)
-        onward[now - 1] = np.where(rise > -_PLAUSIBLE, next_cost, _JUMP).min(axis=1)
-        backward = np.where(rise < _PLAUSIBLE, next_cost, _JUMP).min(axis=0)
-        cost[cost > _REGRET * np.minimum(onward[past, :, None], backward) + _SLACK] = np.inf
-        cost[shots[past] != shots[now]] = _CUT
-        cost[:-1] += _SKIP
+        rise, next_cost = logits[now] - logits[now - 1, :, None], np.where(smooth[-1], cost[-1], jump)
+        onward[now - 1] = np.where(rise > -prior.same_object_logits, next_cost, jump).min(axis=1)
+        backward = np.where(rise < prior.same_object_logits, next_cost, jump).min(axis=0)
+        cost[cost > prior.gate_ratio * np.minimum(onward[past, :, None], backward) + prior.gate_slack] = np.inf
+        cost[shots[past] != shots[now]] = prior.cut_cost
+        cost[:-1] += prior.skip_cost
 
         reached = (totals[past, :, None] - cost).reshape(-1, count)
         best = reached.argmax(axis=0)
@@ -58,9 +47,9 @@ def link(
         velocity[now] = np.where(remembered.any(axis=1, keepdims=True), (measured + remembered) / 2, measured)
         velocity[now] *= (smooth.reshape(-1, count)[best, columns] & (carried > 0))[:, None]
         if past.start:
-            vanished = totals[: past.start] * (onward[: past.start] > _JUMP / _REGRET)
-            returns = (backward > _JUMP / _REGRET) & (vanished.max() - _JUMP > carried)
-            carried[returns], source[returns], velocity[now, returns] = vanished.max() - _JUMP, vanished.argmax(), 0
+            vanished = totals[: past.start] * (onward[: past.start] > jump / prior.gate_ratio)
+            returns = (backward > jump / prior.gate_ratio) & (vanished.max() - jump > carried)
+            carried[returns], source[returns], velocity[now, returns] = vanished.max() - jump, vanished.argmax(), 0
         totals[now] += carried.clip(min=0)
         came_from[now] = np.where(carried > 0, source, -1)
     chosen, at = np.full(frames, -1), int(totals.argmax())
@@ -71,15 +60,15 @@ def link(
 
 
 def _step_costs(
-    before: np.ndarray, velocity: np.ndarray, after: np.ndarray, elapsed: np.ndarray
+    before: np.ndarray, velocity: np.ndarray, after: np.ndarray, elapsed: np.ndarray, prior: TubePrior
 ) -> tuple[np.ndarray, np.ndarray]:
     """The cost of moving, and the velocity, from each of [P, K, 4] centred boxes to each of [K, 4]."""
     before = before[:, :, None]
     speed = (after[:, :2] - before[..., :2]) / elapsed[..., None]
     size = np.sqrt((before[..., 2:] + after[:, 2:]).prod(axis=-1) + 1e-6) / 2
-    surprise = np.linalg.norm(speed - velocity[:, :, None], axis=-1) * elapsed / size
-    resized = np.abs(np.log((after[:, 2:] + 0.01) / (before[..., 2:] + 0.01))).sum(axis=-1)
-    return _MOTION * surprise + _RESIZE * resized, speed
+    error = np.linalg.norm(speed - velocity[:, :, None], axis=-1) * elapsed / size
+    resized = np.abs(np.log((after[:, 2:] + MIN_SIDE) / (before[..., 2:] + MIN_SIDE))).sum(axis=-1)
+    return prior.motion_cost * error + prior.resize_cost * resized, speed
 
 
 def boxes_by_shot(tube: np.ndarray, seconds: np.ndarray, cuts: np.ndarray) -> np.ndarray:

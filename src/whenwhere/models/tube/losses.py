@@ -9,8 +9,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, kl_div
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import TubeOutput
 
-_OUTSIDE_WEIGHT = 0.3
-_CHOICE_IOU, _CHOICE_SHARPNESS = 0.3, 10.0
+_OUTSIDE_WEIGHT = 0.3  # STCAT's, on the actionness of frames outside the span.
+_CHOICE_IOU = 0.3  # A frame on which no detection overlaps the subject this much has no right choice to teach.
+_CHOICE_SHARPNESS = 10.0  # Near copies of the best detection share the target, and 0.1 less IoU gets 1/e as much.
 
 
 @dataclass
@@ -27,7 +28,7 @@ class TubeLabels:
     kept: Tensor
     """[B], false for a clip that threshold filtering dropped."""
     soft: bool = False
-    """The boundaries and actionness are a teacher's probabilities."""
+    """Fit the boundaries by KL(labels ‖ prediction), not STCAT's reverse, and weigh all frames' actionness alike."""
 
     @classmethod
     def true(cls, boxes: Tensor, inside: Tensor, frame_mask: Tensor, sigma: float) -> "TubeLabels":
@@ -35,6 +36,11 @@ class TubeLabels:
         ends = torch.stack([inside.int().argmax(1), (inside * frames).amax(1)], -1)
         bumps = ((-((frames[:, None] - ends[:, None]) ** 2) / (2 * sigma**2)).exp() + 1e-6) * frame_mask[..., None]
         return cls(boxes, inside, inside, bumps / bumps.sum(1, keepdim=True), inside.float(), inside.any(1))
+
+    def mean(self, values: Tensor, frames: Tensor) -> Tensor:
+        """[..., B, T] values, averaged over the [B, T] `frames` and the clips, and summed over any decoder layers."""
+        per_clip = (values * frames).sum(-1) / frames.sum(-1).clamp(min=1)
+        return (per_clip * self.kept).mean(-1).sum()
 
 
 def to_corners(boxes: Tensor) -> Tensor:
@@ -64,15 +70,9 @@ def neighbour_ious(boxes: Tensor) -> Tensor:
 
 def tube_losses(output: TubeOutput, labels: TubeLabels, settings: TubeSettings) -> dict[str, Tensor]:
     """Each loss, weighted, summed over the decoder layers and averaged over the batch."""
-    real, truth = output.tokens.frame_mask, to_corners(labels.boxes)
-
-    def mean(values: Tensor, frames: Tensor) -> Tensor:
-        per_clip = (values * frames).sum(-1) / frames.sum(-1).clamp(min=1)
-        return (per_clip * labels.kept).mean(-1).sum()
-
+    real, truth, mean = output.tokens.frame_mask, to_corners(labels.boxes), labels.mean
     predicted = output.boundaries.log_softmax(2)
-    # STCAT's direction punishes any mass where the labels have none, which a teacher or a few clips cannot justify.
-    if labels.soft or settings.prior:
+    if labels.soft:
         boundary = kl_div(predicted, labels.boundaries.expand_as(predicted), reduction="none")
     else:
         boundary = predicted.exp() * (predicted - labels.boundaries.clamp(min=1e-12).log())
@@ -85,16 +85,18 @@ def tube_losses(output: TubeOutput, labels: TubeLabels, settings: TubeSettings) 
     action = binary_cross_entropy_with_logits(
         output.actionness, labels.actionness.expand_as(output.actionness), reduction="none"
     )
-    emphasis = 1 if labels.soft or settings.prior else torch.where(labels.inside, 1, _OUTSIDE_WEIGHT)
-    losses = {
+    emphasis = 1 if labels.soft else torch.where(labels.inside, 1, _OUTSIDE_WEIGHT)
+    return {
         "l1": settings.l1_weight * mean((output.boxes - labels.boxes).abs().sum(-1), labels.boxed),
         "giou": settings.giou_weight * mean(1 - overlaps(to_corners(output.boxes), truth)[1], labels.boxed),
         "boundary": settings.boundary_weight * mean(boundary.sum(-1), real),
         "attention": settings.attention_weight * attention,
         "actionness": settings.actionness_weight * mean(action * emphasis, real),
     }
-    if output.choices is not None:
-        ious = overlaps(output.cells, truth[:, :, None])[0]
-        choice = -((_CHOICE_SHARPNESS * ious).softmax(-1) * output.choices.log_softmax(-1)).sum(-1)
-        losses["choice"] = settings.choice_weight * mean(choice, labels.boxed & (ious.amax(-1) > _CHOICE_IOU))
-    return losses
+
+
+def choice_loss(logits: Tensor, detections: Tensor, labels: TubeLabels) -> Tensor:
+    """Cross-entropy between [B, T, K] logits and a softmax of the detections' IoU with the true box."""
+    ious = overlaps(detections, to_corners(labels.boxes)[:, :, None])[0]
+    entropy = -((_CHOICE_SHARPNESS * ious).softmax(-1) * logits.log_softmax(-1)).sum(-1)
+    return labels.mean(entropy, labels.boxed & (ious.amax(-1) > _CHOICE_IOU))

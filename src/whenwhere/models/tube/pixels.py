@@ -1,4 +1,4 @@
-"""The `paper` tube network: a ResNet and RoBERTa in front of STCAT, trained end to end."""
+"""The `paper` tube model: a ResNet and RoBERTa in front of STCAT, trained end to end."""
 
 import json
 from collections.abc import Sequence
@@ -12,16 +12,19 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
+from whenwhere.core.boxes import corners
 from whenwhere.core.errors import InputError
 from whenwhere.encoders.hub import model_files
+from whenwhere.models.folder import Card, pack_text, unpack_text
 from whenwhere.models.layers import mask_of, stack
 from whenwhere.models.tube.blocks import box_code
 from whenwhere.models.tube.encoder import Tokens
+from whenwhere.models.tube.model import TubeModel
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import Stcat, TubeOutput
 
-_FRAMES_AT_ONCE = 8
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_FRAMES_AT_ONCE = 8  # Bounds the backbone's activations.
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's.
 
 
 class PixelClip(NamedTuple):
@@ -80,24 +83,25 @@ class PixelNetwork(nn.Module):
         return self
 
     def forward(self, clips: Sequence[PixelClip]) -> TubeOutput:
-        return self.ground([self.see(clip.pixels) for clip in clips], self.read([clip.sentence for clip in clips]))
+        maps = [self.encode_video(clip.pixels) for clip in clips]
+        return self.ground(maps, self.encode_text([clip.sentence for clip in clips]))
 
-    def see(self, pixels: Tensor) -> Tensor:
+    def encode_video(self, pixels: Tensor) -> Tensor:
         """[T, D, rows, columns]. This does not depend on the sentence.
 
         The backbone's activations would be most of training's memory, so they are made again for the backward pass,
         a few frames at a time. Batch norm is frozen, so that changes nothing.
         """
         parts = pixels.to(self.input_proj.weight.device).split(_FRAMES_AT_ONCE)
-        return torch.cat([checkpoint(self._see, part, use_reentrant=False) for part in parts])
+        return torch.cat([checkpoint(self._encode_frames, part, use_reentrant=False) for part in parts])
 
-    def _see(self, pixels: Tensor) -> Tensor:
+    def _encode_frames(self, pixels: Tensor) -> Tensor:
         normalised = (pixels - pixels.new_tensor(_MEAN)[:, None, None]) / pixels.new_tensor(_DEVIATION)[:, None, None]
         return self.input_proj(
             self.backbone(normalised.contiguous(memory_format=torch.channels_last)).last_hidden_state
         )
 
-    def read(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
+    def encode_text(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
         """[B, L, D] words, and their mask."""
         config, device = self.text_model.config, self.input_proj.weight.device
         ids = [np.array(self.tokenizer.encode(sentence.lower()).ids) for sentence in sentences]
@@ -112,14 +116,56 @@ class PixelNetwork(nn.Module):
         cells = [_cells(*grid) for grid in grids]
         count = max(map(len, cells))
         visual = pad_sequence([nn.functional.pad(m.flatten(2), (0, count - m[0, 0].numel())).mT for m in maps], True)
-        corners = stack(cells, device)[:, None]
+        boxes = stack(cells, device)[:, None]
         frame_mask = mask_of([np.empty(len(m)) for m in maps], device)
         tokens = Tokens(
-            visual, box_code(corners[..., 2:], self.settings.width), mask_of(cells, device), frame_mask, *text
+            visual, box_code(boxes[..., 2:], self.settings.width), mask_of(cells, device), frame_mask, *text
         )
-        output = self.stcat(tokens, corners.expand(-1, visual.shape[1], -1, -1))
-        output.grids = grids
-        return output
+        return self.stcat(tokens, boxes.expand(-1, visual.shape[1], -1, -1), grids)
+
+
+class PixelModel(TubeModel):
+    network: PixelNetwork
+    token_kernel = 3
+
+    @classmethod
+    def blank(cls, settings: TubeSettings, card: Card, weights: dict[str, np.ndarray]) -> Self:
+        texts = [unpack_text(weights.pop(f"pretrained.{name}")) for name in Pretrained._fields]
+        return cls(PixelNetwork(settings, Pretrained(*texts)), settings)
+
+    def weights(self) -> dict[str, np.ndarray]:
+        texts = self.network.pretrained._asdict().items()
+        return super().weights() | {f"pretrained.{name}": pack_text(text) for name, text in texts}
+
+    def predict(self, clips: Sequence[PixelClip], residual_scale: float = 1) -> TubeOutput:
+        return self.network(clips)
+
+    @torch.inference_mode()
+    def encode_video(self, pictures: Sequence[np.ndarray]) -> Tensor:
+        """The backbone's maps of [H, W, 3] pictures, which serve every sentence."""
+        parts = (pictures[start : start + _FRAMES_AT_ONCE] for start in range(0, len(pictures), _FRAMES_AT_ONCE))
+        return torch.cat([self.network.encode_video(as_pixels(part)) for part in parts])
+
+    @torch.inference_mode()
+    def ground(self, maps: Tensor, sentence: str) -> tuple[np.ndarray, tuple[int, int], float]:
+        """STCAT's inference, on the even and the odd frames apart: [T, 4] corners, frames [first, last), a score."""
+        count = 2 if len(maps) > self.settings.frames else 1
+        words, mask = self.network.encode_text([sentence])
+        text = words.expand(count, -1, -1), mask.expand(count, -1)
+        output = self.network.ground([maps[start::count] for start in range(count)], text)
+        boxes, inside, ends = np.empty((len(maps), 4)), np.empty(len(maps)), []
+        for start, (first, last) in enumerate(output.spans()):
+            frames = np.arange(start, len(maps), count)
+            boxes[frames] = corners(output.boxes[-1, start, : len(frames)].cpu().numpy())
+            inside[frames] = output.actionness[-1, start, : len(frames)].sigmoid().cpu().numpy()
+            ends += [frames[first], frames[last - 1]]
+        first, last = int(min(ends)), int(max(ends)) + 1
+        return boxes, (first, last), float(inside[first:last].mean())
+
+
+def as_pixels(pictures: Sequence[np.ndarray]) -> Tensor:
+    """[H, W, 3] bytes as [T, 3, H, W] from 0 to 1."""
+    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2) / 255
 
 
 def _sizes(config: str) -> dict[str, Any]:

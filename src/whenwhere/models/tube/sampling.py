@@ -5,7 +5,7 @@ import numpy as np
 from whenwhere.core.spans import Span
 from whenwhere.video.source import Size, Video
 
-_LONG_SIDE = 720 / 448
+_LONG_SIDE = 720 / 448  # STCAT's limit on the long side, for its short side.
 
 
 def even_frames(video: Video, segment: Span | None, count: int) -> tuple[np.ndarray, np.ndarray]:

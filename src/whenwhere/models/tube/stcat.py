@@ -1,6 +1,7 @@
 """STCAT (Jin et al., 2022), from tokens to boxes and boundaries. Both presets run it."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -26,10 +27,10 @@ class TubeOutput:
     memory: Memory
     cells: Tensor
     """[B, T, N, 4], the corners of the part of the frame that each visual token stands for."""
-    grids: list[tuple[int, int]] | None = None
-    """Each clip's (rows, columns), when its tokens form a map."""
-    choices: Tensor | None = None
-    """[B, T, N], with the prior: the corrected logits of the detections."""
+    grids: list[tuple[int, int]]
+    """Each clip's (rows, columns) of visual tokens."""
+    span_logits: ClassVar[int] = 2
+    """How many of the three logits of `timing` choose the span. STCAT leaves out actionness."""
 
     @property
     def boundaries(self) -> Tensor:
@@ -40,8 +41,8 @@ class TubeOutput:
         return self.timing[..., 2]
 
     def spans(self) -> list[tuple[int, int]]:
-        """Each clip's frames [first, last). STCAT goes by the boundaries alone; with the prior, actionness counts."""
-        timing = self.timing[-1, ..., : 2 if self.choices is None else 3].detach().cpu().numpy()
+        """Each clip's frames [first, last)."""
+        timing = self.timing[-1, ..., : self.span_logits].detach().cpu().numpy()
         return [
             best_span(clip[:frames])
             for clip, frames in zip(timing, self.tokens.frame_mask.sum(1).tolist(), strict=True)
@@ -57,19 +58,14 @@ class Stcat(nn.Module):
         self.bbox_embed = Mlp(width, width, width, 4)
         self.temp_embed, self.action_embed = (Mlp(width, width, n, drop=settings.head_dropout) for n in (2, 1))
         zeroed(self.bbox_embed.layers[-1])
-        if settings.prior:
-            for layer in (
-                self.template_generator.anchor_proj,
-                self.temp_embed.layers[-1],
-                self.action_embed.layers[-1],
-            ):
-                zeroed(layer)
 
-    def forward(self, tokens: Tokens, cells: Tensor, anchors: Tensor | None = None) -> TubeOutput:
+    def forward(
+        self, tokens: Tokens, cells: Tensor, grids: list[tuple[int, int]], anchors: Tensor | None = None
+    ) -> TubeOutput:
         """A prior's `anchors`, [B, T, 4], are what the templates are added to."""
         memory = self.encoder(tokens)
         content, template = self.template_generator(memory)
         boxes = self.decoder(memory, (template + (0 if anchors is None else logit(anchors))).sigmoid(), self.bbox_embed)
         states, attention = self.temp_decoder(memory, content)
         timing = torch.cat([self.temp_embed(states), self.action_embed(states)], -1).float()
-        return TubeOutput(boxes, timing, attention, tokens, memory, cells)
+        return TubeOutput(boxes, timing, attention, tokens, memory, cells, grids)

@@ -1,6 +1,7 @@
-"""The stretch of video in which a tube is sought: a candidate moment and a margin, on a fine grid."""
+"""The frames in which a tube is sought: a candidate moment and a margin at each end."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,23 +9,25 @@ from whenwhere.core.boxes import centred, corners
 from whenwhere.core.spans import Span
 from whenwhere.models.tube.candidates import Candidates
 from whenwhere.models.tube.linking import boxes_by_shot, link, shot_numbers
-
-SECONDS_PER_FRAME = 0.25
-MAX_FRAMES = 240
-"""A longer window is looked at more sparsely, so that time and memory stay bounded."""
-MARGIN_SECONDS = 1.5
-_MARGIN_WEIGHT = 0.2
-_SNAP_SECONDS = 1.2
+from whenwhere.models.tube.prior import TubePrior
 
 
-def window_grid(moment: Span, limits: Span) -> tuple[np.ndarray, np.ndarray]:
-    """The [T] times to look at, on one fixed grid, and the [T + 1] edges between them, inside `limits`."""
-    start, end = max(limits[0], moment[0] - MARGIN_SECONDS), min(limits[1], moment[1] + MARGIN_SECONDS)
-    first = int(start / SECONDS_PER_FRAME + 0.5)
-    last = max(first + 1, int(end / SECONDS_PER_FRAME + 0.5))
-    stride = 2 ** max(0, int(np.ceil(np.log2((last - first) / MAX_FRAMES))))
+def window_times(moment: Span, limits: Span, prior: TubePrior) -> tuple[np.ndarray, np.ndarray]:
+    """The [T] times to sample, and the [T + 1] edges between them, inside `limits`. All moments share these times."""
+    start, end = max(limits[0], moment[0] - prior.margin_seconds), min(limits[1], moment[1] + prior.margin_seconds)
+    period = prior.seconds_per_frame
+    first = int(start / period + 0.5)
+    last = max(first + 1, int(end / period + 0.5))
+    stride = 2 ** max(0, int(np.ceil(np.log2((last - first) / prior.max_frames))))
     steps = np.arange(first - first % stride, last, stride)
-    return (steps + 0.5) * SECONDS_PER_FRAME, np.array([start, *steps[1:] * SECONDS_PER_FRAME, end])
+    return (steps + 0.5) * period, np.array([start, *steps[1:] * period, end])
+
+
+class Track(NamedTuple):
+    chosen: np.ndarray
+    """[T], the candidate on each frame, or -1 where the subject is unseen."""
+    boxes: np.ndarray
+    """[T, 4] corners, interpolated where it is unseen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +49,18 @@ class Window:
         cuts = cuts[(cuts > times[0]) & (cuts <= times[-1])]
         edges = edges.copy()
         edges[np.searchsorted(times, cuts)] = cuts
-        ends = []
+        ends, snap = [], found.prior.snap_seconds
         for end in moment:
-            near = cuts[np.abs(cuts - end) <= _SNAP_SECONDS] if edges[0] < end < edges[-1] - 1e-3 else cuts[:0]
+            near = cuts[np.abs(cuts - end) <= snap] if edges[0] < end < edges[-1] - 1e-3 else cuts[:0]
             ends.append(int(np.abs(edges - (near[np.abs(near - end).argmin()] if len(near) else end)).argmin()))
         if ends[0] >= ends[1]:
             ends = [int(np.abs(edges - end).argmin()) for end in moment]
         first = min(ends[0], len(times) - 1)
         return cls(times, edges, cuts, found, (first, max(first + 1, ends[1])))
 
-    def track(self, correction: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
-        """The chosen candidate (or -1) and the subject's box on each frame, once the scores are corrected."""
-        weights = np.full(len(self.times), _MARGIN_WEIGHT)
+    def track(self, correction: np.ndarray | float = 0) -> Track:
+        """The best track, once `correction` is added to the scores of the detections."""
+        weights = np.full(len(self.times), self.found.prior.margin_weight)
         weights[slice(*self.moment)] = 1
         shots = shot_numbers(self.times, self.cuts)
         chosen = link(self.found, self.found.logits + correction, self.times, weights, shots)
@@ -68,20 +71,27 @@ class Window:
         sizes, same_shot = boxes[:, 2:].copy(), np.diff(shots)[:, None] == 0
         boxes[1:, 2:] = np.maximum(boxes[1:, 2:], sizes[:-1] * same_shot)
         boxes[:-1, 2:] = np.maximum(boxes[:-1, 2:], sizes[1:] * same_shot)
-        return chosen, corners(boxes).clip(0, 1)
+        return Track(chosen, corners(boxes).clip(0, 1))
 
     def timing(self, chosen: np.ndarray) -> np.ndarray:
         """[T, 3], the prior's logits for being the first frame, the last frame and a frame of the span.
 
-        They peak at the moment's ends, less any long stretch there in which the subject is unseen.
+        They peak at the moment's ends, less any long interval there in which the subject is unseen.
         """
-        first, last = self.moment
+        (first, last), prior = self.moment, self.found.prior
         if len(seen := first + np.flatnonzero(chosen[first:last] >= 0)):
-            first = seen[0] if self.edges[seen[0]] - self.edges[first] >= MARGIN_SECONDS else first
-            last = seen[-1] + 1 if self.edges[last] - self.edges[seen[-1] + 1] >= MARGIN_SECONDS else last
+            first = seen[0] if self.edges[seen[0]] - self.edges[first] >= prior.margin_seconds else first
+            last = seen[-1] + 1 if self.edges[last] - self.edges[seen[-1] + 1] >= prior.margin_seconds else last
         apart = np.abs(self.times[:, None] - self.times[[first, last - 1]])
         inside = (self.times >= self.times[first]) & (self.times <= self.times[last - 1])
-        return np.column_stack([-np.log1p(2 * apart), inside - 0.5]).astype(np.float32)
+        ends = -np.log1p(apart / prior.boundary_seconds)
+        return np.column_stack([ends, prior.inside_logit * (2 * inside - 1)]).astype(np.float32)
+
+
+class LinkedClip(NamedTuple):
+    window: Window
+    words: np.ndarray
+    """[L, D], from the detector's text tower."""
 
 
 def best_span(timing: np.ndarray) -> tuple[int, int]:
