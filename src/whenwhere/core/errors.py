@@ -7,3 +7,7 @@ class WhenwhereError(Exception):
 
 class InputError(WhenwhereError, ValueError):
     """Bad input. The message names the file, the row and the remedy."""
+
+
+class Cancelled(WhenwhereError):
+    """The caller stopped the work. What it had finished is kept."""
