@@ -141,19 +141,6 @@ def test_a_newer_library_is_refused(drive, tmp_path, cli):
     assert "newer whenwhere" in cli("search", "a cat", "--library", tmp_path / "library", status=2)
 
 
-def test_a_library_of_format_1_opens_whole_and_is_migrated(drive, tmp_path):
-    library = Library(tmp_path / "library")
-    add_label(library, library.entries()[0], "my pet", (6, 11), absent=False)
-    answer, labels = whenwhere.search("a cat", library.folder), (library.folder / "labels.jsonl").read_text()
-    with library.database() as database:
-        database.executescript("DROP TABLE sketches; PRAGMA user_version = 1")
-    assert whenwhere.search("a cat", library.folder, folder="home").moments[0] in answer.moments
-    assert whenwhere.search("a cat", library.folder) == answer
-    assert whenwhere.index(drive, library.folder) == Indexed(unchanged=3)
-    assert (len(library.sketched()), library.coarse()) == (3, set())
-    assert (library.folder / "labels.jsonl").read_text() == labels
-
-
 def test_every_occurrence_in_hours_of_footage_is_found(tmp_path):
     encoder, random = load_encoder("clip-b32"), np.random.default_rng(0)
     pictures = [np.asarray(read_picture(FOOTAGE / f"{name}.jpg").resize(encoder.size)) for name in ("bricks", "cat")]

@@ -35,8 +35,9 @@ def index(
         The address of a Dask scheduler, whose workers read the videos.
     """
     report = asdict(whenwhere.index(folder, library, thorough=thorough, cluster=cluster, encoder=encoder))
-    counts = report | {"unreadable": len(report["unreadable"])}
-    print(dumps(report) if json else ", ".join(f"{n} {what}" for what, n in counts.items() if n) or "No videos found.")
+    counts = report | {"unreadable": len(report["unreadable"]), "skipped": 0}  # Standard error has named the skipped.
+    summary = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    print(dumps(report) if json else summary or "No videos found.")
 
 
 def serve(

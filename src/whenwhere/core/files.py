@@ -3,17 +3,34 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from whenwhere.core.errors import InputError
+
 StrPath = str | os.PathLike[str]
+
+DRAFTS = f".{'[0-9a-f]' * 32}.part"
+"""With a suffix after it, a glob pattern for the drafts of `staged`, which a kill leaves behind."""
 
 
 def cache_root() -> Path:
     return Path(os.environ.get("WHENWHERE_CACHE") or user_cache_path("whenwhere")).expanduser()
+
+
+def file_state(path: Path) -> tuple[int, ...]:
+    """Size, modification time, `st_ctime` and inode: numbers that change when the file does.
+
+    `st_ctime` shows a change whose modification time was put back, except on Windows, where it is the creation time.
+    So neither time alone says how fresh a file is.
+    """
+    if not path.is_file():
+        raise InputError(f"{path} does not exist, or is not a file. Check the path.")
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 @contextmanager
@@ -38,6 +55,30 @@ def staged(path: Path, durable: bool = False) -> Iterator[Path]:
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged_together(files: Sequence[Path]) -> Iterator[list[Path]]:
+    """Paths at which to write files of one folder. None gets its name until the block has succeeded.
+
+    They are in a hidden folder, which is locked while in use. Those that killed runs left there are deleted.
+    """
+    from filelock import FileLock
+
+    home = files[0].parent
+    for lock in list(home.glob(f"{DRAFTS}/.lock")):
+        with suppress(OSError):  # Its writer is alive, or is another user.
+            with FileLock(lock, timeout=0):
+                pass
+            shutil.rmtree(lock.parent)
+    (drafts := home / f".{uuid.uuid4().hex}.part").mkdir(parents=True)
+    try:
+        with FileLock(drafts / ".lock"):
+            yield [drafts / file.name for file in files]
+            for file in files:
+                (drafts / file.name).replace(file)
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

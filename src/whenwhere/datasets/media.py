@@ -1,11 +1,22 @@
 """Finding the footage or features that a row names."""
 
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.paths import ARRAY_SUFFIXES, VIDEO_SUFFIXES, files_under, hdf5_file
+from whenwhere.core.paths import ARRAY_SUFFIXES, VIDEO_SUFFIXES, LeftOut, files_under, hdf5_file
+
+log = logging.getLogger(__name__)
+
+_HEAD_BYTES = 2**16
+"""Recorders cut footage into files of one size. This much of each tells most apart without reading them all."""
 
 
 class Media:
@@ -61,10 +72,34 @@ def exists(path: Path) -> bool:
 
 
 def list_media(root: Path) -> list[Path]:
-    """Every video and feature file in a folder tree, or every entry of an HDF5 file."""
+    """Every distinct video and feature file in a folder tree, or every entry of an HDF5 file."""
     if hdf5_file(root):
         with _archive(root) as archive:
             return [root / key for key in sorted(archive)]
-    if not (files := files_under(root, VIDEO_SUFFIXES | ARRAY_SUFFIXES)):
+    files = files_under(root, VIDEO_SUFFIXES | ARRAY_SUFFIXES, left_out := LeftOut())
+    left_out.skipped = {name: kind for name, kind in left_out.skipped.items() if Path(name).name != "features.json"}
+    left_out.announce()
+    if not files:
         raise InputError(f"{root} holds no videos or feature files. Check the path.")
-    return files
+    copies = {copy: first for first, *rest in _identical(files) for copy in rest}
+    for copy, first in copies.items():
+        log.warning("Skipped: %s is a copy of %s.", copy, first)
+    return [file for file in files if file not in copies]
+
+
+def _identical(files: list[Path]) -> list[list[Path]]:
+    """The groups of files with the same contents, each in the order given."""
+    keys: list[Callable[[BufferedReader], object]] = [
+        lambda source: source.seek(0, os.SEEK_END),
+        lambda source: hash(source.read(_HEAD_BYTES)),
+        lambda source: hashlib.file_digest(source, "sha256").digest(),
+    ]
+    groups = [files]
+    for key in keys:
+        split: dict[object, list[Path]] = {}
+        for number, group in enumerate(groups):
+            for file in group:
+                with suppress(OSError), file.open("rb") as source:  # Whoever reads it next reports the error.
+                    split.setdefault((number, key(source)), []).append(file)
+        groups = [group for group in split.values() if len(group) > 1]
+    return groups

@@ -1,18 +1,25 @@
 """Reading videos for a library, here or on a cluster's workers. Nothing here writes to the library."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, Future, as_completed
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from whenwhere.core.errors import InputError
+import numpy as np
+
+from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.store.cache import Cache, settled_state
+from whenwhere.store.library import EVEN, FRAMES
 from whenwhere.store.sparse_features import SparseVideo
 from whenwhere.store.video_features import encode_video
 from whenwhere.video.reader import check_header
+
+SAMPLING = EVEN
+"""The version of what `read_video` makes of a file. `index` reads again each online video that was read by another."""
+_MEMORY_ADVICE = "Dask kills a worker that passes its memory limit: start the workers with `--memory-limit 0`."
 
 
 class IndexTask(NamedTuple):
@@ -20,46 +27,61 @@ class IndexTask(NamedTuple):
     encoder: str
     thorough: bool
     arrays: Path | None
-    """A video whose features are already in this folder is not read."""
+    """A video whose frames are already in this folder is only hashed."""
 
 
 class IndexResult(NamedTuple):
     state: str
     digest: str
-    features: VideoFeatures | None = None
-    is_coarse: bool = False
+    streams: dict[str, VideoFeatures]
+    """By name. Empty if the video was only hashed."""
+    is_sparse: bool = False
+    sampling: str = ""
+    """The `SAMPLING` of the process that read it."""
 
 
-def read_video(order: IndexTask) -> IndexResult | str:
+def read_video(task: IndexTask) -> IndexResult | str:
     """What was read, or why it could not be."""
     try:
-        known = IndexResult(settled_state(order.file), Cache().fingerprint(order.file, check_header))
-        if order.arrays and (order.arrays / f"{known.digest}.npy").exists():
-            return known
-        encoder = load_encoder(order.encoder)
-        coarse = None if order.thorough else SparseVideo.open(order.file, encoder)
-        features = coarse.features() if coarse else encode_video(order.file, encoder)
-        return known._replace(features=features, is_coarse=coarse is not None)
+        state, digest = settled_state(task.file), Cache().fingerprint(task.file, check_header)
+        if task.arrays and (task.arrays / f"{digest}.npy").exists():
+            return IndexResult(state, digest, {})
+        encoder = load_encoder(task.encoder)
+        sparse = None if task.thorough else SparseVideo.open(task.file, encoder)
+        frames = sparse.features() if sparse else encode_video(task.file, encoder)
+        return IndexResult(state, digest, {FRAMES: frames}, sparse is not None, SAMPLING)
     except (InputError, PermissionError, FileNotFoundError) as error:
         return str(error)
 
 
-def read_videos(
-    orders: Sequence[IndexTask], executor: Executor | None
-) -> Iterator[tuple[IndexTask, IndexResult | str]]:
+def read_videos(tasks: Sequence[IndexTask], executor: Executor | None) -> Iterator[tuple[IndexTask, IndexResult | str]]:
     """Each as soon as it is done."""
     if executor is None:
-        yield from ((order, read_video(order)) for order in orders)
+        yield from ((task, read_video(task)) for task in tasks)
         return
-    waiting = {executor.submit(read_video, order): order for order in orders}
+    waiting = {executor.submit(read_video, task): task for task in tasks}
     try:
         for future in as_completed(waiting):
-            order = waiting.pop(future)
-            killed = type(future.exception()).__name__ == "KilledWorker"
-            yield order, f"{order.file} stopped every worker that tried to read it." if killed else future.result()
+            task = waiting.pop(future)
+            if not _killed_workers(future):
+                yield task, future.result()
+            elif _killed_workers(executor.submit(_encode_blank, task.encoder)):
+                raise WhenwhereError(f"The workers die while loading {task.encoder}. {_MEMORY_ADVICE}")
+            else:
+                yield task, f"Every worker that tried {task.file} died. {_MEMORY_ADVICE}"
     finally:
         for future in waiting:
             future.cancel()
+
+
+def _killed_workers(future: Future[Any]) -> bool:
+    return type(future.exception()).__name__ == "KilledWorker"
+
+
+def _encode_blank(name: str) -> None:
+    """Run the encoder without a video, to tell whether a video is to blame."""
+    encoder = load_encoder(name)
+    list(encoder.encode_images([np.zeros((*encoder.size[::-1], 3), np.uint8)]))
 
 
 @contextmanager

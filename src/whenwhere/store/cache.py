@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -12,13 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.files import cache_root, staged
+from whenwhere.core.files import DRAFTS, cache_root, file_state, staged
 from whenwhere.store.database import transaction
-from whenwhere.video.reader import file_state
 
 DEFAULT_CAP_GB = 20.0
+"""Some 5,000 hours of frame embeddings, and a small part of a laptop's disk."""
 _SETTLE_SECONDS = 2.0
-"""File times can be this coarse."""
+"""The resolution of file times on FAT, the coarsest in use."""
 
 _CATALOGUE = "catalogue.sqlite"
 _SCHEMA = """
@@ -41,7 +42,7 @@ class Cache:
             raise InputError(f"WHENWHERE_CACHE_GB is {cap!r}. Set it to a number of gigabytes.") from None
 
     def get(self, keys: list[str]) -> list[np.ndarray | None]:
-        """The array under each key, or None."""
+        """The array under each key, or None if it is absent or damaged."""
         names = [_name(key) for key in keys]
         with self._database() as database:
             database.executemany("UPDATE arrays SET used = ? WHERE name = ?", [(time.time(), n) for n in names])
@@ -49,8 +50,9 @@ class Cache:
 
     def put(self, key: str, array: np.ndarray) -> None:
         name = _name(key)
-        with staged(self.folder / name) as draft:
-            np.save(draft, array)
+        with staged(self.folder / name) as draft, draft.open("wb") as file:
+            np.save(file, array)
+            file.write(_checksum(array))
         with self._database() as database:
             database.execute("REPLACE INTO arrays VALUES (?, ?, ?)", (name, array.nbytes, time.time()))
         self.trim(self.cap_bytes)
@@ -101,9 +103,12 @@ class Cache:
 
     def _load(self, name: str) -> np.ndarray | None:
         try:
-            return np.load(self.folder / name)
+            with (self.folder / name).open("rb") as file:
+                array, checksum = np.load(file), file.read()
         except (OSError, ValueError, EOFError):  # Never stored, evicted, or cut short by a power failure.
             return None
+        # A power failure can also leave zeros. Earlier releases wrote no checksum.
+        return array if (checksum == _checksum(array) if checksum else array.any()) else None
 
     def _database(self) -> AbstractContextManager[sqlite3.Connection]:
         return transaction(self.folder / _CATALOGUE, _SCHEMA, "Run `whenwhere clear-cache`.")
@@ -112,7 +117,7 @@ class Cache:
 def clear_features() -> int:
     """Delete the cache's own files and no others, even if its catalogue is damaged. Returns the bytes freed."""
     folder, digit, freed = cache_root() / "features", "[0-9a-f]", 0
-    for pattern in (f"{digit * 2}/{digit * 30}.npy", f"{digit * 2}/.*.part.npy", f"{_CATALOGUE}*"):
+    for pattern in (f"{digit * 2}/{digit * 30}.npy", f"{digit * 2}/{DRAFTS}.npy", f"{_CATALOGUE}*"):
         for file in folder.glob(pattern):
             with suppress(FileNotFoundError):
                 freed += file.stat().st_size
@@ -122,8 +127,13 @@ def clear_features() -> int:
 
 def settled_state(path: Path) -> str:
     """The file's state, or nothing if it is so fresh that it could change again without that showing."""
-    state = json.dumps(file_state(path))
-    return state if abs(time.time() - path.stat().st_ctime) > _SETTLE_SECONDS else ""
+    state = file_state(path)
+    is_settled = all(abs(time.time() - nanoseconds / 1e9) > _SETTLE_SECONDS for nanoseconds in state[1:3])
+    return json.dumps(state) if is_settled else ""
+
+
+def _checksum(array: np.ndarray) -> bytes:
+    return zlib.crc32(array.tobytes()).to_bytes(4)
 
 
 def _name(key: str) -> str:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from whenwhere.core.errors import InputError, WhenwhereError
 
+_WAIT_SECONDS = 60
+"""How long to wait for another process's commit, which takes milliseconds unless its disk has stalled."""
+
 
 @contextmanager
 def transaction(
@@ -14,7 +17,7 @@ def transaction(
 ) -> Iterator[sqlite3.Connection]:
     """A connection whose changes are committed together, or not at all. `schema` is run first."""
     try:
-        with closing(sqlite3.connect(file, timeout=60)) as connection:
+        with closing(sqlite3.connect(file, timeout=_WAIT_SECONDS)) as connection:
             connection.executescript(f"PRAGMA foreign_keys = ON; {schema}")
             with connection:
                 yield connection

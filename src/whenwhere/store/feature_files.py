@@ -1,6 +1,7 @@
 """Features that users bring: .npy, .npz and HDF5, described by a `features.json` beside them."""
 
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,14 @@ from pydantic import BaseModel, PositiveFloat, ValidationError
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.paths import hdf5_file
+from whenwhere.store.library import Library, is_library
+from whenwhere.store.stream_files import read_stream
 from whenwhere.video.source import check_duration
 
 UNNAMED = "unnamed"
 """The encoder of features that nothing describes."""
+_SLACK_STEPS, _SLACK_SHARE = 3, 0.1
+"""How far features may fall short of a video, or overrun it: extractors drop or pad their last windows."""
 
 
 class Description(BaseModel):
@@ -29,7 +34,12 @@ def describe(path: Path) -> Description:
 
 
 def read_features(path: Path, duration: float | None, encoder: str) -> VideoFeatures:
-    """The file's features. Without a step length they are spread evenly over `duration`."""
+    """The file's features. With neither stored edges nor a step length, they are spread evenly over `duration`."""
+    if is_library(home := path.parent.parent):
+        library = Library(home)
+        for entry in library.entries("digest = ?", path.stem):
+            features = library.features(entry)  # Copied, since each memory map holds a file open.
+            return VideoFeatures(np.array(features.vectors), features.edges, encoder)
     try:
         vectors = _array(path)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
@@ -38,13 +48,17 @@ def read_features(path: Path, duration: float | None, encoder: str) -> VideoFeat
         raise InputError(f"{path} holds {vectors.dtype} {list(vectors.shape)}. Give a [steps, width] array.")
     if not np.isfinite(vectors).all():
         raise InputError(f"{path} holds NaN or infinite values. Extract these features again.")
+    if path.suffix == ".npy" and path.is_file():  # It may have been copied from a library.
+        with suppress(ValueError, EOFError):
+            if (edges := read_stream(path)[1]) is not None:
+                return VideoFeatures(vectors, edges, encoder)
     step = describe(path).seconds_per_step or (duration and duration / len(vectors))
     if not step:
         raise InputError(f"{path} has no timing. Give seconds_per_step in a features.json beside it.")
     covered = step * len(vectors)
     duration = duration or covered
     check_duration(path, duration)
-    if abs(covered - duration) > max(3 * step, 0.1 * duration):
+    if abs(covered - duration) > max(_SLACK_STEPS * step, _SLACK_SHARE * duration):
         raise InputError(
             f"{path} has {len(vectors)} steps of {step:g} s, but the video lasts {duration:g} s. "
             "Correct seconds_per_step in features.json, or the row's duration."

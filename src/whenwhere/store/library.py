@@ -1,14 +1,14 @@
-"""A library: a catalogue of videos in SQLite, and an immutable array of features for each content.
+"""A library: a catalogue of videos in SQLite, and for each content a file of features for each named stream.
 
-Each array is renamed into place before the row that names it is committed, so a reader never sees half a video.
+Each file is renamed into place before its video is committed, so a reader never sees half a video.
 """
 
 import json
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,17 +16,21 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures, grid
-from whenwhere.core.files import staged
-from whenwhere.store.cache import Cache
+from whenwhere.core.files import DRAFTS, file_state, staged
+from whenwhere.store.cache import Cache, settled_state
 from whenwhere.store.database import transaction
 from whenwhere.store.segment_index import SegmentIndex
-from whenwhere.store.video_features import FRAMING, SECONDS_PER_STEP
-from whenwhere.video.reader import file_state
+from whenwhere.store.stream_files import check_embeddings, read_steps, read_stream, write_stream
+from whenwhere.store.video_features import FRAMING
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
-CATALOGUE = "library.sqlite"
+FORMAT_VERSION = 3
+CATALOGUE, LABELS, _ARRAYS, _LOCK = "library.sqlite", "labels.jsonl", "arrays", "writer.lock"
+FRAMES = "frames"
+"""The stream that every video has: the library encoder's frame embeddings, which the first stage searches."""
+EVEN, _EVEN_SECONDS = "even", 1.0
+"""The sampling of formats 1 and 2, which stored no edges: steps of one second."""
 
 # Paths are stored as bytes, since file names need not be valid text.
 _SCHEMA = """
@@ -44,15 +48,28 @@ CREATE TABLE labels (
     UNIQUE (digest, query, start, end)
 );
 """
-_TO_FORMAT_2 = """
-BEGIN;
-CREATE TABLE sketches (
-    digest TEXT PRIMARY KEY, coarse INTEGER NOT NULL, codes BLOB NOT NULL, stretches BLOB NOT NULL
-);
-CREATE INDEX coarse_sketches ON sketches (digest) WHERE coarse;
-PRAGMA user_version = 2;
-COMMIT;
-"""
+_MIGRATIONS = {
+    # The segment index of each video's frames. `coarse` is whether they were sampled sparsely.
+    2: """
+    CREATE TABLE sketches (
+        digest TEXT PRIMARY KEY, coarse INTEGER NOT NULL, codes BLOB NOT NULL, stretches BLOB NOT NULL
+    );
+    CREATE INDEX coarse_sketches ON sketches (digest) WHERE coarse;
+    """,
+    # Every feature file that we wrote. `sampling` is empty until all of the video's streams are in place.
+    # `verified` is the file's state when it was last found whole.
+    3: f"""
+    CREATE TABLE streams (
+        digest TEXT NOT NULL, name TEXT NOT NULL, encoder TEXT NOT NULL, sampling TEXT NOT NULL,
+        verified TEXT NOT NULL, PRIMARY KEY (digest, name)
+    );
+    INSERT INTO streams SELECT DISTINCT digest, '{FRAMES}', encoder, '{EVEN}', '' FROM videos, facts;
+    """,
+}
+
+
+class DamagedFeatures(InputError):
+    """A feature file of a library is missing, cut short or zero-filled."""
 
 
 class Entry(NamedTuple):
@@ -62,11 +79,15 @@ class Entry(NamedTuple):
     digest: str
     duration: float
 
+    def is_reachable(self) -> bool:
+        """Whether there is a file at the path, in a folder that may be read."""
+        return os.path.isfile(self.path)  # noqa: PTH113 (`Path.is_file` raises in a forbidden folder.)
+
     def is_current(self) -> bool:
         """Whether the file is there, and is still what was indexed."""
-        if not self.path.is_file():
-            return False
-        return json.dumps(file_state(self.path)) == self.state or Cache().fingerprint(self.path) == self.digest
+        with suppress(InputError, PermissionError):
+            return json.dumps(file_state(self.path)) == self.state or Cache().fingerprint(self.path) == self.digest
+        return False
 
 
 def is_library(folder: Path) -> bool:
@@ -77,9 +98,9 @@ class Library:
     def __init__(self, folder: Path) -> None:
         if not is_library(folder):
             raise InputError(f"{folder} is not a library. Make one with `whenwhere index FOLDER --library {folder}`.")
-        self.folder, self.arrays = folder, folder / "arrays"
+        self.folder, self.arrays = folder, folder / _ARRAYS
         with self.database() as database:
-            if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+            if (version := _version(database)) > FORMAT_VERSION:
                 raise InputError(f"{folder} was made by a newer whenwhere (format {version}). Upgrade.")
             if not version:
                 raise InputError(f"{folder / CATALOGUE} is empty, or not a library's. Restore it, or index anew.")
@@ -87,45 +108,55 @@ class Library:
 
     @classmethod
     def create(cls, folder: Path, encoder: str) -> "Library":
-        """Make the library, unless another process just has."""
+        """Make the library, unless another process just has. Nothing may be in the way of the library's own files."""
         if folder.is_file():
             raise InputError(f"{folder} is a file. Name a folder for the library.")
+        taken = [name for name in (_ARRAYS, LABELS, CATALOGUE) if os.path.lexists(folder / name)]
+        taken += [lock.name for lock in folder.glob(_LOCK) if lock.stat().st_size]
+        if taken and not is_library(folder):
+            raise InputError(f"{folder} is not a library, and its {taken[0]} would be overwritten. Name a new folder.")
         with writing(folder):
             if not is_library(folder):
-                with staged(folder / "arrays/features.json") as draft:
-                    draft.write_text(json.dumps({"encoder": encoder, "seconds_per_step": SECONDS_PER_STEP}))
-                with staged(folder / CATALOGUE) as draft, transaction(draft, _SCHEMA + _TO_FORMAT_2) as database:
+                with staged(folder / CATALOGUE) as draft, transaction(draft, _SCHEMA) as database:
                     database.execute("INSERT INTO facts VALUES (?, ?)", (encoder, FRAMING))
-        return cls(folder)
+            (library := cls(folder)).migrate()
+        return library
 
     def database(self) -> AbstractContextManager[sqlite3.Connection]:
         return transaction(self.folder / CATALOGUE)
 
     def migrate(self) -> None:
-        """Bring the catalogue to this release's format. Call it while `writing`: reading needs no migration."""
+        """Bring the library to this release's format. Call it while `writing`: reading needs no migration."""
         with self.database() as database:
-            if not _has_sketches(database):
-                database.executescript(_TO_FORMAT_2)
+            for version in range(_version(database) + 1, FORMAT_VERSION + 1):
+                database.executescript(f"BEGIN; {_MIGRATIONS[version]} PRAGMA user_version = {version}; COMMIT;")
+        if not (description := self.arrays / "features.json").exists():
+            with staged(description) as draft:
+                draft.write_text(json.dumps({"encoder": self.encoder, "seconds_per_step": _EVEN_SECONDS}))
 
-    def sketched(self) -> set[str]:
-        return {digest for (digest,) in self._sketch_rows("digest")}
+    def _select(self, since: int, query: str, *values: object) -> list[Any]:
+        """A query's rows, or none if the library's format is older than `since`, which added the table."""
+        with self.database() as database:
+            return database.execute(query, values).fetchall() if _version(database) >= since else []
+
+    def with_segments(self) -> set[str]:
+        """The digests of the videos that have a segment index."""
+        return {digest for (digest,) in self._select(2, "SELECT digest FROM sketches")}
 
     def coarse(self) -> set[str]:
-        """The digests of the videos that have had only a coarse look."""
-        return {digest for (digest,) in self._sketch_rows("digest", "coarse")}
+        """The digests of the videos that were sampled sparsely."""
+        return {digest for (digest,) in self._select(2, "SELECT digest FROM sketches WHERE coarse")}
 
     def sketches(self, digests: set[str]) -> dict[str, SegmentIndex]:
-        rows = self._sketch_rows(
-            "digest, codes, stretches",
-            "digest IN (SELECT value FROM json_each(?))",
-            json.dumps([*digests]),
-        )
+        """The segment index of each of these videos that has one."""
+        query = "SELECT digest, codes, stretches FROM sketches WHERE digest IN (SELECT value FROM json_each(?))"
+        rows = self._select(2, query, json.dumps([*digests]))
         return {digest: SegmentIndex.from_bytes(*parts) for digest, *parts in rows}
 
-    def _sketch_rows(self, columns: str, where: str = "1", *values: object) -> list[Any]:
-        with self.database() as database:
-            query = f"SELECT {columns} FROM sketches WHERE {where}"
-            return database.execute(query, values).fetchall() if _has_sketches(database) else []
+    def samplings(self) -> dict[str, str]:
+        """By digest, the version of the sampling that each video was read with."""
+        stored = self._select(3, "SELECT digest, sampling FROM streams WHERE name = ?", FRAMES)
+        return dict(stored) or {entry.digest: EVEN for entry in self.entries()}
 
     def roots(self) -> list[Path]:
         with self.database() as database:
@@ -138,47 +169,102 @@ class Library:
 
     def under(self, folder: Path) -> list[Entry]:
         """The videos in a folder, given in full or relative to any root. A video's own path gives that video."""
-        places = {folder.resolve(), *(root / folder for root in self.roots())}
+        places = {folder.resolve(), folder.absolute(), *(root / folder for root in self.roots())}
         if not (found := [entry for entry in self.entries() if places & {entry.path, *entry.path.parents}]):
             raise InputError(f"{self.folder} has no video under {folder}. See `whenwhere library list`.")
         return found
 
-    def array_file(self, digest: str) -> Path:
-        """A feature file like any other, with a `features.json` beside it."""
-        return self.arrays / f"{digest}.npy"
+    def array_file(self, digest: str, name: str = FRAMES) -> Path:
+        """A stream's file. That of the frames is a feature file like any other, with a `features.json` beside it."""
+        return self.arrays / (f"{digest}.npy" if name == FRAMES else f"{digest}.{name}.npy")
 
     def features(self, entry: Entry) -> VideoFeatures:
-        vectors = np.load(self.array_file(entry.digest), mmap_mode="r")
-        return VideoFeatures(vectors, grid(entry.duration, SECONDS_PER_STEP), self.encoder)
+        """The stream of frames. Raises `DamagedFeatures`."""
+        return self._read(entry, FRAMES, self.encoder)
 
-    def steps(self, entry: Entry, stretches: Sequence[range], width: int) -> np.ndarray | None:
-        """These steps' vectors, unless the array has gone. A search reads hundreds, so this parses no header."""
+    def stream(self, entry: Entry, name: str) -> VideoFeatures | None:
+        """A stream with its own edges, or None if the video has none of that name. Raises `DamagedFeatures`."""
+        if name == FRAMES:
+            return self.features(entry)
+        stored = self._select(3, "SELECT encoder FROM streams WHERE digest = ? AND name = ?", entry.digest, name)
+        return self._read(entry, name, *stored[0]) if stored else None
+
+    def _read(self, entry: Entry, name: str, encoder: str) -> VideoFeatures:
         try:
-            with open(f"{self.arrays}/{entry.digest}.npy", "rb", buffering=0) as file:  # noqa: PTH123
-                start, read = 10 + int.from_bytes(file.read(10)[8:], "little"), []
-                for steps in stretches:
-                    file.seek(start + 2 * width * steps.start)
-                    read.append(file.read(2 * width * len(steps)))
-        except FileNotFoundError:
-            return None
-        return np.frombuffer(b"".join(read), np.float16).reshape(-1, width)
+            vectors, edges = read_stream(self.array_file(entry.digest, name))
+            edges = grid(entry.duration, _EVEN_SECONDS) if edges is None else edges
+            if len(edges) != len(vectors) + 1:
+                raise ValueError("its edges are missing")
+            return VideoFeatures(check_embeddings(vectors) if name == FRAMES else vectors, edges, encoder)
+        except (FileNotFoundError, ValueError, EOFError) as error:
+            raise self._damaged(entry) from error
+
+    def steps(self, entry: Entry, segments: Sequence[range], width: int) -> np.ndarray:
+        """The frame embeddings of these steps, end to end. Raises `DamagedFeatures`."""
+        try:
+            return check_embeddings(read_steps(f"{self.arrays}/{entry.digest}.npy", segments, width))
+        except (FileNotFoundError, ValueError) as error:
+            raise self._damaged(entry) from error
+
+    def _damaged(self, entry: Entry) -> DamagedFeatures:
+        return DamagedFeatures(
+            f"The library's features of {entry.path} are missing or damaged. "
+            f"Run `whenwhere index --library {self.folder}` while that video is online."
+        )
+
+    def verify(self) -> set[str]:
+        """The digests of the videos with a damaged stream. Only files that changed since the last call are read."""
+        entries, damaged, whole = {entry.digest: entry for entry in self.entries()}, set(), []
+        query = "SELECT digest, name, verified FROM streams WHERE digest IN (SELECT digest FROM videos)"
+        for digest, name, verified in self._select(3, query):
+            try:
+                if (state := settled_state(self.array_file(digest, name))) != verified or not state:
+                    self._read(entries[digest], name, "")
+                    whole.append((state, digest, name))
+            except InputError:
+                damaged.add(digest)
+        with self.database() as database:
+            database.executemany("UPDATE streams SET verified = ? WHERE digest = ? AND name = ?", whole)
+        return damaged
 
     def add_root(self, root: Path) -> None:
         with self.database() as database:
             database.execute("INSERT OR IGNORE INTO roots VALUES (?)", (os.fsencode(root),))
 
-    def put_features(self, digest: str, vectors: np.ndarray, sketch: SegmentIndex, is_coarse: bool) -> None:
-        """Features are marked as coarse until those of a thorough look are in their place."""
-        if is_coarse:
-            self.put_sketch(digest, sketch, is_coarse)
-        with staged(self.array_file(digest), durable=True) as draft:
-            np.save(draft, np.asarray(vectors, np.float16))
-        if not is_coarse:
-            self.put_sketch(digest, sketch, is_coarse)
-
-    def put_sketch(self, digest: str, sketch: SegmentIndex, is_coarse: bool) -> None:
+    def put_video(
+        self, digest: str, streams: Mapping[str, VideoFeatures], segments: SegmentIndex, sampling: str, is_sparse: bool
+    ) -> None:
+        """Replace all of a video's streams, and the segment index of its frames. Call it while `writing`."""
+        for name in sorted(streams, key=FRAMES.__eq__):  # The frames last, so that a full disk leaves them searchable.
+            self.put_stream(digest, name, streams[name])
+        self._drop_streams(
+            "digest = ? AND name NOT IN (SELECT value FROM json_each(?))", digest, json.dumps([*streams])
+        )
+        self.put_segments(digest, segments, is_sparse)
         with self.database() as database:
-            row = digest, is_coarse, *(part.tobytes() for part in sketch)
+            database.execute("UPDATE videos SET duration = ? WHERE digest = ?", (streams[FRAMES].duration, digest))
+            database.execute("UPDATE streams SET sampling = ? WHERE digest = ?", (sampling, digest))
+
+    def put_features(self, digest: str, vectors: np.ndarray, segments: SegmentIndex, is_coarse: bool) -> None:
+        """`put_video`, for frame embeddings of whole seconds."""
+        features = VideoFeatures(vectors, grid(len(vectors), _EVEN_SECONDS), self.encoder)
+        self.put_video(digest, {FRAMES: features}, segments, EVEN, is_coarse)
+
+    def put_stream(self, digest: str, name: str, features: VideoFeatures) -> None:
+        """Add or replace one stream. Frames are stored as float16, and other streams in the type that they have."""
+        if name == FRAMES:
+            features = VideoFeatures(np.asarray(features.vectors, np.float16), features.edges, features.encoder)
+        with staged(self.array_file(digest, name), durable=True) as draft:
+            write_stream(draft, features)
+            # Before the rename, so that no file of ours goes unrecorded, and no index describes other frames.
+            with self.database() as database:
+                database.execute("REPLACE INTO streams VALUES (?, ?, ?, '', '')", (digest, name, features.encoder))
+                if name == FRAMES:
+                    database.execute("DELETE FROM sketches WHERE digest = ?", (digest,))
+
+    def put_segments(self, digest: str, segments: SegmentIndex, is_sparse: bool) -> None:
+        with self.database() as database:
+            row = digest, is_sparse, *(part.tobytes() for part in segments)
             database.execute("REPLACE INTO sketches VALUES (?, ?, ?, ?)", row)
 
     def put(self, entry: Entry) -> None:
@@ -189,17 +275,22 @@ class Library:
             )
 
     def forget(self, entries: list[Entry], roots: list[Path]) -> None:
-        """Drop entries and roots, then any array that nothing names. Labels stay. Call it while `writing`."""
+        """Drop entries and roots, then the features that no entry has. Labels stay. Call it while `writing`."""
+        self.migrate()
+        unused = "digest NOT IN (SELECT digest FROM videos)"
         with self.database() as database:
             database.executemany("DELETE FROM videos WHERE id = ?", [(entry.id,) for entry in entries])
             database.executemany("DELETE FROM roots WHERE path = ?", [(os.fsencode(root),) for root in roots])
-        used = {entry.digest for entry in self.entries()}
-        for file in self.arrays.glob("*.npy"):
-            if file.stem not in used and (len(file.stem) == 64 or file.stem.endswith(".part")):
-                file.unlink()
-        if unused := self.sketched() - used:
-            with self.database() as database:
-                database.executemany("DELETE FROM sketches WHERE digest = ?", [(digest,) for digest in unused])
+            database.execute(f"DELETE FROM sketches WHERE {unused}")
+        self._drop_streams(unused)
+        for draft in self.arrays.glob(f"{DRAFTS}.npy"):
+            draft.unlink()
+
+    def _drop_streams(self, where: str, *values: object) -> None:
+        with self.database() as database:
+            for digest, name in database.execute(f"SELECT digest, name FROM streams WHERE {where}", values):
+                self.array_file(digest, name).unlink(missing_ok=True)
+            database.execute(f"DELETE FROM streams WHERE {where}", values)
 
     def move(self, old: Path, new: Path) -> int:
         """Say that what was under `old` is now under `new`. Returns how many videos that is."""
@@ -212,8 +303,8 @@ class Library:
         return len(moved)
 
 
-def _has_sketches(database: sqlite3.Connection) -> bool:
-    return bool(database.execute("PRAGMA user_version").fetchone()[0] >= 2)
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
 @contextmanager
@@ -222,7 +313,7 @@ def writing(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "writer.lock")
+    lock = FileLock(folder / _LOCK)
     try:
         lock.acquire(timeout=1)
     except Timeout:

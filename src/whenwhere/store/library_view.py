@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -10,39 +11,66 @@ from whenwhere.core.features import VideoFeatures
 from whenwhere.core.progress import track
 from whenwhere.core.results import Region
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.store.library import Entry, Library
+from whenwhere.store.library import FRAMES, DamagedFeatures, Entry, Library
 from whenwhere.store.roots import Roots
 from whenwhere.store.sparse_features import SparseVideo
 from whenwhere.store.video_features import encode_video
 
 log = logging.getLogger(__name__)
 
+_CURRENT, _OFFLINE, _STALE = range(3)
+"""What has become of a video's file, best first."""
+
 
 class LibraryView:
     def __init__(self, library: Library, region: Region | None = None) -> None:
         self.library, self.region, self._roots = library, region, Roots(library.roots())
         self._stale: dict[int, bool] = {}
+        self._damaged: set[str] = set()
+
+    def entries(self, folder: Path | None = None) -> list[Entry]:
+        """One entry for each content, in the library or in a folder of it.
+
+        Of identical copies, one that is online and unchanged is preferred, and then one that is offline.
+        """
+        copies: dict[str, list[Entry]] = {}
+        for entry in (listed := self.library.under(folder) if folder else self.library.entries()):
+            copies.setdefault(entry.digest, []).append(entry)
+        if len(listed) == len(copies):
+            return listed
+        log.info("Identical copies count once, which leaves out %d of the videos.", len(listed) - len(copies))
+        chosen = (min(own, key=self._status) if own[1:] else own[0] for own in copies.values())
+        return sorted(chosen, key=lambda entry: bytes(entry.path))
+
+    def _status(self, entry: Entry) -> int:
+        if entry.is_current():
+            return _CURRENT
+        return _STALE if entry.is_reachable() or self._roots.is_deleted(entry.path) else _OFFLINE
 
     def is_stale(self, entry: Entry) -> bool:
         if entry.id not in self._stale:
-            self._stale[entry.id] = not entry.is_current() and not self._roots.is_offline(entry.path)
+            self._stale[entry.id] = self._status(entry) == _STALE
             if self._stale[entry.id]:
                 log.warning("%s has changed or gone since it was indexed, so it is left out. Run `index`.", entry.path)
         return self._stale[entry.id]
 
     def features(self, entry: Entry, thorough: bool = False) -> VideoFeatures | None:
-        """With `thorough`, a video that the library has only glanced at is read at every step, if it is online."""
+        """The frames. With `thorough`, a video that was sampled sparsely is sampled densely, if it is online."""
         if self.region or (thorough and entry.digest in self.coarse_digests):
-            if entry.path.is_file():
+            if entry.is_reachable():
                 return encode_video(entry.path, load_encoder(self.library.encoder), self.region)
             if self.region:
                 log.warning("%s is offline, so a region of it cannot be searched.", entry.path)
                 return None
-            log.warning("%s is offline, so only the library's coarse look at it is used.", entry.path)
+            log.warning("%s is offline, so only the library's sparse sampling of it is used.", entry.path)
+        return self.stream(entry, FRAMES)
+
+    def stream(self, entry: Entry, name: str) -> VideoFeatures | None:
+        """A stored stream. None if the video has none of that name, or if it is damaged, which is announced."""
         try:
-            return self.library.features(entry)
-        except FileNotFoundError:
-            log.warning("%s has left the library, or lost its features. Run `index`.", entry.path)
+            return self.library.stream(entry, name)
+        except DamagedFeatures as error:
+            self._announce(entry, error)
             return None
 
     def each(self, entries: Sequence[Entry], thorough: bool = False) -> Iterator[tuple[Entry, VideoFeatures]]:
@@ -50,15 +78,25 @@ class LibraryView:
             if features := self.features(entry, thorough):
                 yield entry, features
 
-    def steps(self, entry: Entry, stretches: Sequence[range], width: int) -> np.ndarray | None:
-        if not self.region:
-            return self.library.steps(entry, stretches, width)
-        features = self.features(entry)
-        return features.vectors[np.concatenate(stretches)] if features else None
+    def steps(self, entry: Entry, segments: Sequence[range], width: int) -> np.ndarray | None:
+        """The frame embeddings of these steps, end to end."""
+        if self.region:
+            features = self.features(entry)
+            return features.vectors[np.concatenate(segments)] if features else None
+        try:
+            return self.library.steps(entry, segments, width)
+        except DamagedFeatures as error:
+            self._announce(entry, error)
+            return None
+
+    def _announce(self, entry: Entry, error: DamagedFeatures) -> None:
+        if entry.digest not in self._damaged:
+            self._damaged.add(entry.digest)
+            log.warning("Left out: %s", error)
 
     def coarse(self, entry: Entry) -> SparseVideo | None:
-        """The way to a closer look, if the video needs one and is at hand."""
-        if self.region or entry.digest not in self.coarse_digests or not entry.path.is_file():
+        """The means to sample parts of a video densely, if it was sampled sparsely and is online."""
+        if self.region or entry.digest not in self.coarse_digests or not entry.is_reachable():
             return None
         return SparseVideo.open(entry.path, load_encoder(self.library.encoder))
 
