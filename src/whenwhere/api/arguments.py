@@ -1,14 +1,19 @@
 """Checks that several verbs make of their arguments."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
-from whenwhere.core.paths import hdf5_file
+from whenwhere.core.paths import PICTURE_SUFFIXES, hdf5_file
 from whenwhere.core.results import Region
 
 MAX_TOP = 1000
+"""Each moment asked for is decoded and ranked, so this bounds the time of one question."""
+_FOLDER_SUFFIXES = PICTURE_SUFFIXES | {".json", ".safetensors", ".sqlite"}
+"""What is read from a folder that is one input: a video's frames, a model or a library."""
 
 
 def path(value: StrPath) -> Path:
@@ -43,12 +48,23 @@ def chosen_region(region: Sequence[float] | None) -> Region | None:
 
 
 def new_file(value: StrPath, overwrite: bool, *inputs: Path) -> Path:
-    """A path to write to, which is none of the `inputs`. Call it before the work, so that a refusal costs nothing."""
+    """A path to write to. Call it before the work, so that a refusal costs nothing.
+
+    Even with `overwrite` it is none of the `inputs`, by any name or link. An input may be a file, an entry of an
+    HDF5 file, a folder of frames, a model or a library.
+    """
     file = path(value)
     if file.is_dir():
         raise InputError(f"{file} is a folder. Name a file.")
-    if file.exists() and any(given.exists() and file.samefile(given) for given in inputs):
+    if file.exists() and any(file.samefile(held) for given in set(inputs) for held in _files_of(given)):
         raise InputError(f"{file} is the input itself. Name another file.")
-    if file.exists() and not overwrite:
+    if os.path.lexists(file) and not overwrite:
         raise InputError(f"{file} already exists. Name another file, or pass --overwrite.")
     return file
+
+
+def _files_of(given: Path) -> list[Path]:
+    files = [hdf5_file(given) or given]
+    with suppress(OSError):  # It is not a folder.
+        files = [f for f in given.iterdir() if f.suffix.lower() in _FOLDER_SUFFIXES or f.name == "labels.jsonl"]
+    return list(filter(os.path.exists, files))

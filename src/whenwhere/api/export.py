@@ -6,34 +6,45 @@ from pathlib import Path
 
 from whenwhere.api.arguments import new_file, optional_path, path
 from whenwhere.core.errors import InputError
-from whenwhere.core.files import StrPath
+from whenwhere.core.files import StrPath, staged_together
 from whenwhere.core.paths import is_features
 from whenwhere.core.results import Answer
 
 FORMATS = (".mp4", ".jpg", ".png", ".csv", ".vtt", ".txt", ".otio", ".edl", ".xml")
 _OF_ONE_VIDEO = (".vtt", ".txt")
+_MAX_PAD_SECONDS = 3600
+"""More is surely a mistake of units."""
+_STEM_LETTERS = 100
+"""How much of a video's name goes into an export's, to stay within the 255 that file systems allow."""
 
 
 class Export:
-    """A checked destination: a file, whose extension is its format, or with no extension a folder of clips."""
+    """A checked destination: a file, whose extension is its format, or with no extension a folder of clips.
 
-    def __init__(self, out: StrPath, pad: float, follow: bool, overwrite: bool) -> None:
-        self.out, self.pad, self.follow, self.overwrite = path(out), pad, follow, overwrite
+    It replaces none of the `inputs`, nor any video that the answers name.
+    """
+
+    def __init__(self, out: StrPath, pad: float, follow: bool, overwrite: bool, *inputs: Path) -> None:
+        self.out, self.pad, self.follow, self.overwrite, self.inputs = path(out), pad, follow, overwrite, inputs
         self.format = "" if self.out.is_dir() else self.out.suffix.lower()
         if self.format:
             if self.format not in FORMATS:
                 raise InputError(
                     f"{out} has no known format. End it in {', '.join(FORMATS)}, or name a folder for clips."
                 )
-            new_file(out, overwrite)
-        if not 0 <= pad <= 3600:
-            raise InputError(f"--pad is {pad}. Give 0 to 3600 seconds.")
+            new_file(out, overwrite, *inputs)
+        elif self.out.is_file():
+            raise InputError(f"{out} is a file. Name a folder for clips, or end the name in a format's extension.")
+        if not 0 <= pad <= _MAX_PAD_SECONDS:
+            raise InputError(f"--pad is {pad}. Give 0 to {_MAX_PAD_SECONDS} seconds.")
 
     def write(self, answers: Sequence[Answer], media: Path | None = None) -> list[Path]:
+        """Write all of the files or none, so that a run that was stopped can be repeated."""
         from whenwhere.reports import clips, sheets, tables, timelines
         from whenwhere.reports.selects import Select
 
         selects = [Select(a.query, m, (media or Path()) / path(m.video)) for a in answers for m in a.moments]
+        inputs = {*self.inputs, *(select.path for select in selects)}
         selects = selects[: 1 if self.format == ".mp4" else None]
         if not selects:
             raise InputError("There are no moments to export.")
@@ -43,31 +54,30 @@ class Export:
         if self.format not in (".csv", ".vtt") and (features := list(filter(is_features, sources))):
             raise InputError(f"{features[0]} holds features, but this export needs the video itself.")
 
-        if self.format in ("", ".mp4"):
-            names = [
-                self.out / f"{n:03} {s.path.stem[:100]} {s.moment.start:.1f}s.mp4" for n, s in enumerate(selects, 1)
-            ]
-            files = self._checked([self.out] if self.format else names, sources)
-            for select, file in zip(selects, files, strict=True):
-                clips.save_clip(select.video, select.moment, file, pad=self.pad, follow=self.follow)
-        elif self.format in _OF_ONE_VIDEO:
-            names = [self.out.with_stem(f"{self.out.stem} {n} {s.stem[:100]}") for n, s in enumerate(sources, 1)]
-            files = self._checked(names if len(sources) > 1 else [self.out], sources)
-            for source, file in zip(sources, files, strict=True):
-                own = [select for select in selects if select.path == source]
-                (tables.write_webvtt if self.format == ".vtt" else tables.write_mot)(own, file)
-        else:
-            files = self._checked([self.out], sources)
-            if self.format == ".csv":
-                tables.write_moments(selects, self.out)
-            elif self.format in timelines.WRITERS:
-                timelines.write_timeline(selects, self.out, self.pad)
-            else:
-                sheets.write_sheet(selects, self.out)
-        return files
+        names = [self.out]
+        if not self.format:
+            stems = (f"{n:03} {s.path.stem[:_STEM_LETTERS]} {s.moment.start:.1f}s" for n, s in enumerate(selects, 1))
+            names = [self.out / f"{stem}.mp4" for stem in stems]
+        elif self.format in _OF_ONE_VIDEO and len(sources) > 1:
+            stems = (f"{self.out.stem} {n} {source.stem[:_STEM_LETTERS]}" for n, source in enumerate(sources, 1))
+            names = [self.out.with_stem(stem) for stem in stems]
+        files = [new_file(name, self.overwrite, *inputs) for name in names]
 
-    def _checked(self, files: list[Path], sources: list[Path]) -> list[Path]:
-        return [new_file(file, self.overwrite, *sources) for file in files]
+        with staged_together(files) as drafts:
+            if self.format in ("", ".mp4"):
+                for select, draft in zip(selects, drafts, strict=True):
+                    clips.save_clip(select.video, select.moment, draft, pad=self.pad, follow=self.follow)
+            elif self.format in _OF_ONE_VIDEO:
+                for source, draft in zip(sources, drafts, strict=True):
+                    own = [select for select in selects if select.path == source]
+                    (tables.write_webvtt if self.format == ".vtt" else tables.write_mot)(own, draft)
+            elif self.format == ".csv":
+                tables.write_moments(selects, drafts[0])
+            elif self.format in timelines.WRITERS:
+                timelines.write_timeline(selects, drafts[0], self.pad)
+            else:
+                sheets.write_sheet(selects, drafts[0])
+        return files
 
 
 def export(
@@ -84,9 +94,10 @@ def export(
     `pad` adds seconds to each end of clips and timeline events. `follow` crops clips to follow the subject.
     Relative video paths are looked for under `media`.
     """
-    destination = Export(out, pad, follow, overwrite)
     if isinstance(answers, str | PathLike):
         from whenwhere.datasets.predictions import read_answers
 
+        destination = Export(out, pad, follow, overwrite, path(answers))
         return destination.write(read_answers(path(answers)), optional_path(media))
-    return destination.write([answers] if isinstance(answers, Answer) else answers, optional_path(media))
+    listed = [answers] if isinstance(answers, Answer) else answers
+    return Export(out, pad, follow, overwrite).write(listed, optional_path(media))

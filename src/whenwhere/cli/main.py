@@ -19,6 +19,7 @@ app = App(
     help_epilogue="With any command, --quiet hides progress and --verbose lists every row left out.",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 COMMANDS: list[Callable[..., None]] = [
     *(upkeep.demo, asking.find, library.index, asking.search, library.serve, asking.scan, asking.export),
