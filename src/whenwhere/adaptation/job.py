@@ -23,11 +23,12 @@ from whenwhere.models.folder import CARD, Card, read_card, write_model
 from whenwhere.pipeline.footage import pick_encoder
 from whenwhere.store.library import Library
 from whenwhere.store.video_features import FRAMING
-from whenwhere.training.checkpoint import CHECKPOINT, Progress, read_progress
+from whenwhere.training.checkpoint import Progress
 from whenwhere.training.data import Data, Target, hold_out, read_labels
 from whenwhere.training.loop import Diverged, Loop
 from whenwhere.training.moment_setup import moment_task
 from whenwhere.training.moment_task import MomentTask
+from whenwhere.training.output import check_folder, finished, tidy
 from whenwhere.training.protocol import Task, Technique, Trial
 from whenwhere.training.recipe import Recipe, checked, preset_recipe
 from whenwhere.training.settings import TrainingSettings
@@ -61,6 +62,7 @@ class Job:
 
 def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
     """Train, resume a killed run of the same job, or find it already finished. `report` precedes the saving."""
+    check_folder(job.out, job.start)
     accelerator = Accelerator(cpu=device_name() == "cpu")
     start = read_card(job.start) if job.start else None
     source, validation = (read_labels(file, job.media, job.library) for file in (job.source, job.validation))
@@ -104,9 +106,9 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
     for array in task.weights().values():
         identity.update(np.ascontiguousarray(array).data)
     card.run = identity.hexdigest()[:16]
-    if finished := _earlier_work(job, card.run):
+    if not job.overwrite and (earlier := finished(job.out, card.run)):
         log.info("%s already holds the model from this run.", job.out)
-        return finished
+        return earlier
 
     run, findings = prepare_run(task, data, settings, encoder, {name: (known[name], o) for name, o in options.items()})
     if settings.fallback and run.trains:
@@ -129,8 +131,7 @@ def run_job(job: Job, report: Callable[[Path, Card, Findings], None]) -> Card:
             findings.collect(run)
             report(job.out, card, findings)
             write_model(job.out, card, task.weights())
-            for left in [job.out / CHECKPOINT, *job.out.glob(".*.part.safetensors")]:  # Drafts outlive a kill.
-                left.unlink(missing_ok=True)
+            tidy(job.out)
         accelerator.wait_for_everyone()
 
     try:
@@ -176,19 +177,3 @@ def _usable(job: Job, recipe: Recipe, known: dict[str, type[Technique]]) -> dict
             raise InputError(f"The technique {stranded[0]} needs labelled rows. Give them with --{needed}.")
         listed = {name: options for name, options in listed.items() if name not in stranded}
     return listed
-
-
-def _earlier_work(job: Job, run: str) -> Card | None:
-    """The card of this same run, if it has finished. Another run's work is replaced only when asked."""
-    if job.out.is_file():
-        raise InputError(f"{job.out} is a file. Name a folder for the model.")
-    if job.overwrite:
-        return None
-    saved, progress = read_card(job.out) if (job.out / CARD).exists() else None, read_progress(job.out)
-    if saved and saved.run == run:
-        return saved
-    if saved or (progress and progress.run != run):
-        raise InputError(
-            f"{job.out} holds a run with other data or settings. Name another folder, or pass --overwrite."
-        )
-    return None

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +23,9 @@ from whenwhere.training.grid import DataSet, read_grid
 from whenwhere.training.recipe import Recipe, read_recipe
 
 log = logging.getLogger(__name__)
+
+_TABLES = re.compile(rb"(?:\| .* gain on .*\n(?:\|.*\n)++\s*)+")
+"""What `seed_table` makes, and nothing else."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ def grid(
     if unknown := (set(tables) - plan.tables.keys()) | (set(transfers) - plan.transfers.keys()):
         known = ", ".join([*plan.tables, *plan.transfers])
         raise InputError(f"{grid} has no table or transfer {min(unknown)!r}. It has: {known}.")
+    if (summary := runs / "tables.md").exists() and not (summary.is_file() and _TABLES.fullmatch(summary.read_bytes())):
+        raise InputError(f"{summary} was not written by `grid`. Move it, or name another folder.")
     laid_over = Recipe() if recipe is None else read_recipe(recipe if isinstance(recipe, dict) else path(recipe))
     encoder = "published" if published else encoder
 
@@ -128,5 +134,5 @@ def grid(
             printed.append(seed_table(f"{title}: {transfer}", results, target.metrics, table.variants[:1]))
             own = {name: {metric: r.seeds(metric) for metric in target.metrics} for name, r in results.items()}
             scores[transfer] = scores.get(transfer, {}) | own
-            write_lines(runs / "tables.md", ["\n\n".join(printed)])
+            write_lines(summary, ["\n\n".join(printed)])
     return Tables("\n\n".join(printed), scores)

@@ -10,9 +10,10 @@ from whenwhere.api.arguments import optional_path, path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.models.folder import Card
-from whenwhere.reports.runs import REPORT, write_report
+from whenwhere.reports.runs import write_report
 from whenwhere.store.library import Library
 from whenwhere.training.data import read_target
+from whenwhere.training.output import REPORT
 from whenwhere.training.recipe import Recipe, read_recipe
 
 TaskName = Literal["moment", "tube"]

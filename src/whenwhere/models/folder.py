@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -46,8 +47,10 @@ def read_card(folder: Path) -> Card:
         return Card.model_validate(fields)
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder} holds no {CARD}. Name a folder that `train` or `adapt` finished.") from None
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
-        raise InputError(f"{folder / CARD} is damaged. Restore it, or train the model again.") from error
+    except (IsADirectoryError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
+        raise InputError(
+            f"{folder / CARD} is damaged, or is not whenwhere's. Restore it, or move it and train again."
+        ) from error
 
 
 def read_weights(folder: Path, card: Card) -> dict[str, np.ndarray]:
@@ -73,10 +76,21 @@ def unpack_text(array: np.ndarray) -> str:
 def write_model(folder: Path, card: Card, weights: dict[str, np.ndarray]) -> None:
     """The card names its weights and is written last, so a kill leaves the earlier model whole."""
     blob = save({name: np.require(array, requirements="C") for name, array in weights.items()})
-    card = card.model_copy(update={"weights": f"weights-{hashlib.sha256(blob).hexdigest()[:12]}.safetensors"})
+    card = card.model_copy(update={"weights": _weights_name(hashlib.sha256(blob).hexdigest())})
+    earlier = read_card(folder).weights if (folder / CARD).exists() else ""
     for name, contents in [(card.weights, blob), (CARD, card.model_dump_json(indent=2).encode())]:
         with staged(folder / name, durable=True) as draft:
             draft.write_bytes(contents)
-    for old in folder.glob(f"weights-{'?' * 12}.safetensors"):
-        if old.name != card.weights:
-            old.unlink()
+    if earlier != card.weights and re.fullmatch(r"weights-[0-9a-f]{12}\.safetensors", earlier):
+        (folder / earlier).unlink(missing_ok=True)
+
+
+def has_whole_weights(folder: Path, card: Card) -> bool:
+    if not (folder / card.weights).is_file():
+        return False
+    with (folder / card.weights).open("rb") as file:
+        return card.weights == _weights_name(hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def _weights_name(sha256: str) -> str:
+    return f"weights-{sha256[:12]}.safetensors"

@@ -17,9 +17,9 @@ from whenwhere.core.files import write_lines
 from whenwhere.models.folder import Card
 from whenwhere.reports import run_plots
 from whenwhere.reports.sheets import within
+from whenwhere.training.output import REPORT
 from whenwhere.video.reader import open_video
 
-REPORT = "report.html"
 _PAIRS, _TUBES, _STILLS = 20, 3, 6
 
 

@@ -45,14 +45,19 @@ def save_checkpoint(
             raise WhenwhereError(f"{folder / CHECKPOINT} cannot be written ({error}). Make room, and go on.") from error
 
 
-def read_progress(folder: Path) -> Progress | None:
+def read_progress(folder: Path) -> dict[str, Any] | None:
     if not (folder / CHECKPOINT).exists():
         return None
     try:
         with safe_open(folder / CHECKPOINT, "pt") as file:
-            return Progress(**json.loads(file.metadata()["progress"]))
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / CHECKPOINT} is damaged. Delete it to start the run again.") from error
+            return dict(json.loads(file.metadata()["progress"]))
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder / CHECKPOINT} is damaged, or is not whenwhere's. Move it to start again.") from error
+
+
+def checkpoint_run(folder: Path) -> str | None:
+    """The fingerprint of the run that left a checkpoint here."""
+    return (read_progress(folder) or {}).get("run")
 
 
 def restore_checkpoint(folder: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
@@ -60,7 +65,7 @@ def restore_checkpoint(folder: Path, modules: nn.Module, optimiser: torch.optim.
     parts: dict[str, dict[str, Tensor]] = {}
     for key, tensor in load_file(folder / CHECKPOINT).items():
         part, _, name = key.rpartition("/")
-        parts.setdefault(part, {})[name] = tensor
+        parts.setdefault(part, {})[name] = tensor.clone()  # Windows cannot replace a file that is still mapped.
     modules.load_state_dict(parts.pop("modules"))
     kept = parts.pop("kept")
     state = {int(part.partition("/")[2]): tensors for part, tensors in parts.items()}

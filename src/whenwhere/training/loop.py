@@ -7,7 +7,7 @@ import copy
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +24,7 @@ from whenwhere.core.progress import track
 from whenwhere.encoders.hardware import torch_precision
 from whenwhere.training.checkpoint import Progress, read_progress, restore_checkpoint, save_checkpoint
 from whenwhere.training.optimiser import ema_update, make_optimiser, set_rate
+from whenwhere.training.output import LOG_SUFFIX, LOGS
 from whenwhere.training.protocol import Run, Step
 
 log = logging.getLogger(__name__)
@@ -52,16 +53,17 @@ class Loop:
         self.optimiser = make_optimiser(self.network, self.techniques, self.settings)
         self.progress, self.kept = Progress(run_id), _copy(self.network)
         self.start = self.kept if self.settings.strengths != [1] else {}
-        if (saved := read_progress(folder)) and saved.run == run_id:
-            log.info("Resuming after epoch %d.", saved.epoch)
-            self.progress, self.kept = saved, restore_checkpoint(folder, self.modules, self.optimiser)
+        if (saved := read_progress(folder)) and saved["run"] == run_id:
+            log.info("Resuming after epoch %d.", saved["epoch"])
+            self.progress, self.kept = Progress(**saved), restore_checkpoint(folder, self.modules, self.optimiser)
 
     def train(self, at_end: Callable[[], None] = lambda: None) -> Progress:
         """Train to the end, and leave the kept weights in the task's network. `at_end` sees the last ones."""
         main, progress = self.accelerator.is_main_process, self.progress
         first = progress.epoch * self.run.epoch_steps
         steps = iter(track(range(first, self.run.steps), "Training", self.run.steps - first))
-        with closing(SummaryWriter(self.folder / "logs", purge_step=first + 1)) if main else nullcontext() as board:
+        board = SummaryWriter(self.folder / LOGS, purge_step=first + 1, filename_suffix=LOG_SUFFIX) if main else None
+        with board or nullcontext():
             try:
                 if not progress.epoch:
                     self._record(board, self._validate())
@@ -139,8 +141,10 @@ class Loop:
         return losses, step.notes
 
     def _mixed_precision(self) -> torch.autocast:
+        """bfloat16, except with an RNN, which cuDNN would run in float16: that needs loss scaling."""
         device = next(self.network.parameters()).device.type
-        return torch.autocast(device, torch.bfloat16, enabled=torch_precision(device) == torch.bfloat16)
+        recurrent = any(isinstance(module, nn.RNNBase) for module in self.modules.modules())
+        return torch.autocast(device, torch.bfloat16, torch_precision(device) == torch.bfloat16 and not recurrent)
 
     def _share_gradients(self) -> None:
         """Sum gradients over the processes. A parameter that none of them used is left without one."""
