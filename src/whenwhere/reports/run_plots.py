@@ -3,6 +3,7 @@
 import io
 import textwrap
 import warnings
+from importlib.util import find_spec
 from itertools import groupby
 
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from whenwhere.adaptation.findings import Findings
 from whenwhere.core.features import unit
 
+PROJECTION = "t-SNE" if find_spec("sklearn") else "PCA"
 _COLOURS = {"source": "#2166ac", "target": "#d6604d", "starting model": "#999999", "kept model": "#1b7837"}
 _MARKERS = {"video": "o", "sentence": "^"}
 
@@ -35,21 +37,28 @@ def curves(logged: dict[str, list[tuple[int, float]]]) -> bytes:
 
 
 def domains(findings: Findings) -> bytes:
-    """t-SNE of the network's states before and after training."""
+    """The network's embeddings before and after training, projected by `PROJECTION`."""
     if not (shown := findings.points):
         return b""
-    from sklearn.manifold import TSNE
-
     figure = Figure((5.5 * len(shown), 4), layout="tight")
     for axes, (name, points) in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown.items(), strict=True):
         states = unit(np.concatenate(list(points.values())))
-        embedder = TSNE(perplexity=min(30, len(states) / 4), max_iter=400, method="exact", random_state=0)
-        placed = np.split(embedder.fit_transform(states), np.cumsum(list(map(len, points.values()))))
+        placed = np.split(_project(states), np.cumsum(list(map(len, points.values()))))
         for (domain, kind), own in zip(points, placed, strict=False):
             axes.scatter(*own.T, 18, _COLOURS[domain], marker=_MARKERS[kind], alpha=0.7, label=f"{domain} {kind}s")
-        axes.set(title=name, xticks=[], yticks=[])
+        axes.set(title=f"{name} ({PROJECTION})", xticks=[], yticks=[])
     axes.legend(fontsize=8)
     return _png(figure)
+
+
+def _project(states: np.ndarray) -> np.ndarray:
+    """[N, D] to [N, 2]."""
+    if PROJECTION == "PCA":
+        left, singular, _ = np.linalg.svd(states - states.mean(axis=0), full_matrices=False)
+        return left[:, :2] * singular[:2]
+    from sklearn.manifold import TSNE
+
+    return TSNE(perplexity=min(30, len(states) / 4), max_iter=400, method="exact", random_state=0).fit_transform(states)
 
 
 def answers(findings: Findings) -> bytes:
