@@ -1,13 +1,16 @@
 """Text files, JSON and JSON Lines, with errors that name the place."""
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from whenwhere.core.errors import InputError
 
 MAX_FILE_BYTES = 2 * 1024**3
+_NOT_SPACE = re.compile(r"\S")
 
 Record = tuple[str, dict[str, Any]]
 """Where a row stands in its file, such as "line 3", and its fields."""
@@ -24,34 +27,35 @@ def read_text(file: Path) -> str:
         raise InputError(f"{file} is not UTF-8 text. Save it again as UTF-8 (in Excel: CSV UTF-8).") from None
 
 
-def parse_json(text: str, file: Path, first_line: int = 1) -> Any:
-    try:
+def parse_json(text: str, file: Path) -> Any:
+    with _json_errors(file, 1):
         return json.loads(text)
-    except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise InputError(f"{file}, line {line}: this is not valid JSON ({error.msg}). Correct it.") from None
-    except RecursionError:
-        raise InputError(f"{file}, line {first_line}: the JSON is nested too deeply. Correct it.") from None
-
-
-def json_lines(text: str, file: Path) -> Iterator[Record]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield as_record(parse_json(line, file, number), file, f"line {number}")
 
 
 def json_objects(text: str, file: Path) -> list[Record]:
-    """From JSON Lines, or from one object or list, laid out in any way."""
-    first = text.lstrip().partition("\n")[0].strip()
-    if first != "{" and not first.startswith("["):
-        return list(json_lines(text, file))
-    whole = parse_json(text, file)
-    return [
-        as_record(item, file, f"item {n}") for n, item in enumerate(whole if isinstance(whole, list) else [whole], 1)
-    ]
+    """The objects in a series of JSON values, such as JSON Lines or one document. A list stands for its items."""
+    rows: list[tuple[str, Any]] = []
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    while following := _NOT_SPACE.search(text, end):
+        line, start = line + text.count("\n", start, following.start()), following.start()
+        with _json_errors(file, line):
+            value, end = decoder.raw_decode(text, start)
+        if isinstance(value, list):
+            rows += [(f"item {number}", item) for number, item in enumerate(value, len(rows) + 1)]
+        else:
+            rows.append((f"line {line}", value))
+    for place, row in rows:
+        if not isinstance(row, dict):
+            raise InputError(f"{file}, {place}: this is not a JSON object. Write each row as {{…}}.")
+    return rows
 
 
-def as_record(value: Any, file: Path, place: str) -> Record:
-    if not isinstance(value, dict):
-        raise InputError(f"{file}, {place}: this is not a JSON object. Write each row as {{…}}.")
-    return place, value
+@contextmanager
+def _json_errors(file: Path, line: int) -> Iterator[None]:
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg}: line {error.lineno}, column {error.colno}"
+        raise InputError(f"{file}, line {line}: this is not valid JSON ({problem}). Correct it.") from None
+    except RecursionError:
+        raise InputError(f"{file}, line {line}: the JSON is nested too deeply. Correct it.") from None
