@@ -18,3 +18,9 @@ def test_help_loads_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "find" in done.stdout
     assert not {"numpy", "torch", "av"} & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_the_pages_scripts_keep_their_type_whatever_the_system_says():
+    code = "import mimetypes; mimetypes.add_type('text/plain', '.js')\n"
+    code += "import whenwhere.web.server; print(mimetypes.guess_type('page.js'))"
+    assert "text/javascript" in subprocess.check_output([sys.executable, "-c", code], text=True)

@@ -148,7 +148,9 @@ def published(network, kind):
 @pytest.mark.parametrize("kind", ["mdetr", "stcat"])
 def test_published_checkpoints_import_their_averaged_weights(network, tmp_path, kind):
     weights, expected = published(network, kind)
-    torch.save({"model": {}, "model_ema": weights, "args": argparse.Namespace(lr=1)}, tmp_path / "c.pth")
+    torch.save(
+        {"model": {}, "model_ema": weights, "args": argparse.Namespace(lr=1, output_dir=tmp_path)}, tmp_path / "c.pth"
+    )
     import_checkpoint(tmp_path / "c.pth", network)
     assert all(torch.equal(own, wanted) for own, wanted in expected.items())
 

@@ -1,5 +1,6 @@
 """Starting the server."""
 
+import mimetypes
 import re
 import socket
 from pathlib import Path
@@ -10,6 +11,11 @@ from whenwhere.api.search import Searcher
 from whenwhere.core.errors import InputError
 from whenwhere.web.app import make_app
 from whenwhere.web.guard import LOOPBACK, Guard
+
+# On Windows, Python reads these types from the registry. Where it says text/plain, browsers refuse the page's files.
+mimetypes.add_type("text/javascript", ".js")
+mimetypes.add_type("text/css", ".css")
+mimetypes.add_type("text/html", ".html")
 
 
 def run_server(

@@ -4,7 +4,8 @@ import argparse
 import logging
 import pickle
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -29,6 +30,9 @@ _STCAT_AS_OURS = [
     (r"^ground_(en|de)coder\.", "stcat."),
     (r"^(bbox|temp|action)_embed\.", r"stcat.\g<0>"),
 ]
+# The training options saved beside the weights. A pure path stands in, since Windows cannot make a PosixPath.
+_ARGUMENT_TYPES: list[Any] = [argparse.Namespace]
+_ARGUMENT_TYPES += [(PurePosixPath, f"{module}.PosixPath") for module in ("pathlib", "pathlib._local")]
 _RESNET_LAYER = re.compile(r"vis_encoder\.0\.body\.(?:layer(\d)\.(\d+)\.)?(?:(conv|bn)(\d)|downsample\.(\d))\.(\w+)")
 
 
@@ -58,7 +62,7 @@ def _read(file: Path) -> dict[str, Tensor]:
     try:
         if file.suffix == ".safetensors":
             return load_file(file)
-        with torch.serialization.safe_globals([argparse.Namespace]):
+        with torch.serialization.safe_globals(_ARGUMENT_TYPES):
             saved = torch.load(file, map_location="cpu", weights_only=True)
         weights = saved.get("model_ema") or saved["model"]
         return {key.removeprefix("module."): value for key, value in weights.items() if isinstance(value, Tensor)}
