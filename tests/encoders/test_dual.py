@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from clips import encode
 from tiny_encoders import save_tiny
 
 from whenwhere import InputError
@@ -15,6 +16,7 @@ from whenwhere.encoders.glove import read_glove
 from whenwhere.encoders.names import choose_encoder
 from whenwhere.encoders.runtime import torch_network
 from whenwhere.encoders.towers import ImageTower
+from whenwhere.store.close_looks import detect
 
 PICTURES = np.random.default_rng(0).integers(0, 255, (11, 32, 32, 3), np.uint8)
 
@@ -57,6 +59,24 @@ def test_cached_regions_give_the_detectors_own_logits_and_boxes(tmp_path, kind):
         expected.logits[0].numpy(), abs=0.1
     )
     assert regions.boxes == pytest.approx(corners(expected.pred_boxes[0].numpy()).clip(0, 1), abs=0.02)
+
+
+def test_owlv2_sees_a_padded_frame_and_gives_boxes_as_fractions_of_the_frame(tmp_path):
+    model = save_tiny(folder := tmp_path / "model", "owlv2")
+    for parameter in [*model.class_head.parameters(), *model.box_head.parameters()]:
+        parameter.data.normal_(std=0.02)
+    model.save_pretrained(folder)
+    video = encode(tmp_path / "wide.mp4", [0, 0.1], pictures=[np.full((32, 64, 3), 255, np.uint8)] * 2)
+    padded = torch.cat([torch.ones(1, 3, 16, 32), torch.zeros(1, 3, 16, 32)], dim=2)
+    with torch.no_grad():
+        expected = model(input_ids=torch.tensor([[2, 3, 5, 6]]), pixel_values=(padded - 0.5) / 0.25)
+    boxes, logits = expected.pred_boxes[0].numpy() * [1, 2, 1, 2], expected.logits[0].numpy()
+    detector, inside = load_detector(str(folder)), boxes[:, 1] < 1
+    regions = Regions.unpack(detect(video, detector, np.zeros(1))[0])
+    found = regions.logits(detector.encode_text("a red square").vector[None])
+    assert regions.boxes[inside] == pytest.approx(corners(boxes[inside]).clip(0, 1), abs=0.02)
+    assert found[inside] == pytest.approx(logits[inside], abs=0.05)
+    assert found[~inside].max() < -19
 
 
 def test_a_pictures_vector_does_not_depend_on_its_batch():

@@ -1,4 +1,4 @@
-"""Looking after an installation."""
+"""Checking an installation, and clearing its cache."""
 
 import platform
 import shutil
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from whenwhere.core.files import cache_root
+from whenwhere.encoders.converted import converted_folder, converted_folders, is_intact, remove_folder
 from whenwhere.encoders.detector import DETECTORS
 from whenwhere.encoders.hardware import device_name, torch_precision
-from whenwhere.encoders.hub import converted_folder, converted_folders
+from whenwhere.encoders.hub import local_files
 from whenwhere.encoders.names import HUB_NAMES
 from whenwhere.encoders.runtime import cpu_runtime
 from whenwhere.store.cache import Cache, clear_features
@@ -25,7 +26,7 @@ class Diagnosis:
     precision: str
     codecs: dict[str, bool]
     models: dict[str, bool]
-    """Whether each is ready to run offline."""
+    """Whether each is ready to run offline. One whose converted files are damaged is not."""
     cache: str
     cache_gb: dict[str, float]
     """Of `features`, their `cap`, converted `models`, and the disk's `free` space."""
@@ -34,7 +35,6 @@ class Diagnosis:
 def doctor() -> Diagnosis:
     """The device, the codecs, the models and the cache. Nothing is downloaded."""
     import av
-    from huggingface_hub import try_to_load_from_cache
 
     if (device := device_name()) == "cpu":
         core = cpu_runtime()
@@ -47,9 +47,10 @@ def doctor() -> Diagnosis:
         precision = str(torch_precision(device)).removeprefix("torch.")
 
     def is_ready(source: str) -> bool:
-        converted = all((converted_folder(source) / part).exists() for part in ("image", "text", "vocabulary"))
-        weights = (try_to_load_from_cache(source, f"{lead}model.safetensors") for lead in ("", "open_clip_"))
-        return (converted and device == "cpu") or any(isinstance(file, str) for file in weights)
+        parts = [converted_folder(source) / part for part in ("image", "text", "vocabulary")]
+        if any(part.exists() and not is_intact(part) for part in parts):
+            return False
+        return (device == "cpu" and all(part.exists() for part in parts)) or local_files(source) is not None
 
     cache, packages = Cache(), ("whenwhere", "torch", "openvino", "transformers", "av")
     sizes = {
@@ -74,5 +75,5 @@ def clear_cache(*, models: bool = False) -> int:
     freed = clear_features()
     for folder in converted_folders() if models else []:
         freed += sum(file.stat().st_size for file in folder.rglob("*"))
-        shutil.rmtree(folder)
+        remove_folder(folder)
     return freed

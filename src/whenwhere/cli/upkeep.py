@@ -1,4 +1,4 @@
-"""The commands that show and look after an installation."""
+"""The commands `demo`, `doctor` and `clear-cache`."""
 
 from dataclasses import asdict
 from json import dumps
@@ -37,7 +37,10 @@ def doctor(*, json: options.Json = False) -> None:
     rows = [
         ["device", f"{found.device}, in {found.precision}"],
         ["codecs", ", ".join(name + " (MISSING)" * (not held) for name, held in found.codecs.items())],
-        *([name, "ready" if ready else "is downloaded when first used"] for name, ready in found.models.items()),
+        *(
+            [name, "ready" if ready else "not ready: is downloaded or converted when next used"]
+            for name, ready in found.models.items()
+        ),
         ["cache", f"{found.cache}: {sizes}"],
     ]
     show_table(["versions", ", ".join(" ".join(both) for both in found.versions.items())], rows)

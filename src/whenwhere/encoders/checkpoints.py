@@ -10,6 +10,7 @@ import transformers
 from safetensors.torch import load_file
 
 from whenwhere.core.errors import InputError
+from whenwhere.encoders.hub import OPEN_CLIP_WEIGHTS
 
 _OPEN_CLIP_RENAMES = [
     (r"^visual\.proj$", "visual_projection.weight"),
@@ -31,13 +32,13 @@ _OPEN_CLIP_RENAMES = [
 ]
 
 
-@torch.random.fork_rng(devices=[])  # Only a first run comes here, and it must not shift a seeded one.
+@torch.random.fork_rng(devices=[])  # A first run must draw the same random numbers as later ones.
 def load_checkpoint(folder: Path, kinds: tuple[str, ...]) -> tuple[Any, list[float], list[float]]:
-    """The model in float32, and the mean and deviation by which it wants pixels in [0, 1] normalised."""
+    """The model in float32, and the mean and standard deviation that normalise its input, for pixels in [0, 1]."""
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     try:
-        if "clip" in kinds and (folder / "open_clip_model.safetensors").exists():
+        if "clip" in kinds and (folder / OPEN_CLIP_WEIGHTS).exists():
             settings = json.loads((folder / "open_clip_config.json").read_bytes())
             pixels = settings["preprocess_cfg"]
             return _from_open_clip(folder, settings["model_cfg"]).eval(), pixels["mean"], pixels["std"]
@@ -79,7 +80,7 @@ def _from_open_clip(folder: Path, settings: dict[str, Any]) -> Any:
         | {"image_size": vision["image_size"], "patch_size": vision["patch_size"]},
     )
     weights: dict[str, torch.Tensor] = {}
-    for key, tensor in load_file(folder / "open_clip_model.safetensors").items():
+    for key, tensor in load_file(folder / OPEN_CLIP_WEIGHTS).items():
         for old, new in _OPEN_CLIP_RENAMES:
             key = re.sub(old, new, key)
         if "in_proj_" in key:

@@ -1,4 +1,4 @@
-"""A pretrained CLIP or SigLIP model, which puts pictures and sentences in one space."""
+"""A pretrained CLIP or SigLIP model, which embeds pictures and sentences in one space."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -12,20 +12,21 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import TextFeatures
-from whenwhere.core.files import staged
+from whenwhere.encoders.converted import converted_folder, ensure_part
 from whenwhere.encoders.hardware import device_name
-from whenwhere.encoders.hub import converted_folder, model_files
+from whenwhere.encoders.hub import model_files
 from whenwhere.encoders.names import HUB_NAMES, canonical
 from whenwhere.encoders.runtime import Graph, Network, load_network
 from whenwhere.encoders.text import TextEncoder
 
-_GPU_BATCH = 64
+_CPU_BATCH, _CPU_BATCH_PATCHES = 8, 400
+"""The most pictures, and patches, in a batch on a CPU. A larger batch is no faster, and wastes more on padding."""
 
 
 class Encoder:
     """Each tower is loaded when first used, so cached footage never loads the image tower."""
 
-    cpu_batch = 8
+    gpu_batch = 64
     kinds: tuple[str, ...] = ("clip", "siglip", "siglip2")
     """The `model_type`s that it loads."""
 
@@ -33,7 +34,7 @@ class Encoder:
         self.name, self._folder = name, folder
         self.identity = folder.name
         """Changes with the weights: the part of a cache key that stands for this encoder."""
-        self._batch = self.cpu_batch if device_name() == "cpu" else _GPU_BATCH
+        self._on_cpu = device_name() == "cpu"
         self._sentences = lru_cache(maxsize=65536)(lambda sentence: self._text(sentence))
 
     @property
@@ -46,12 +47,12 @@ class Encoder:
 
         Batches are padded to one size, so a picture's vector does not depend on what comes with it.
         """
-        source = iter(pictures)
+        source, size = iter(pictures), self._batch
         with ThreadPoolExecutor(1) as fetcher:
-            coming = fetcher.submit(lambda: list(islice(source, self._batch)))
+            coming = fetcher.submit(lambda: list(islice(source, size)))
             while batch := coming.result():
-                coming = fetcher.submit(lambda: list(islice(source, self._batch)))
-                padded = np.stack(batch + batch[-1:] * (self._batch - len(batch)))
+                coming = fetcher.submit(lambda: list(islice(source, size)))
+                padded = np.stack(batch + batch[-1:] * (size - len(batch)))
                 yield from self._images(padded)[0][: len(batch)].astype(np.float16)
 
     def encode_text(self, sentence: str) -> TextFeatures:
@@ -61,7 +62,7 @@ class Encoder:
         return self._sentences(sentence)
 
     def _english_only(self) -> str:
-        """What to say of a sentence in another script, if the model is known not to read one."""
+        """The error message for a sentence in a non-Latin script. Empty unless the model is English-only."""
         remedy = "Translate it, or use --encoder siglip2-b16, which reads over a hundred languages."
         return f"clip-b32 reads English, and cannot read {{!r}}. {remedy}" * (self.name == "clip-b32")
 
@@ -78,14 +79,19 @@ class Encoder:
 
     @cached_property
     def _shape(self) -> dict[str, Any]:
-        folder = self._folder / "vocabulary"
-        if not folder.exists():
-            model = self._checkpoint[0]
+        def write(draft: Path) -> None:
+            model = self._checkpoint[0]  # Before torch is imported, so that a failed download is quick.
             from whenwhere.encoders.towers import write_text_files
 
-            with staged(folder) as draft:
-                write_text_files(model, self._source, draft)
+            write_text_files(model, self._source, draft)
+
+        ensure_part(folder := self._folder / "vocabulary", write)
         return json.loads((folder / "shape.json").read_bytes())
+
+    @property
+    def _batch(self) -> int:
+        fitting = max(1, _CPU_BATCH_PATCHES // self._shape["patches"])
+        return min(_CPU_BATCH, fitting) if self._on_cpu else self.gpu_batch
 
     @cached_property
     def _images(self) -> Network:
@@ -125,4 +131,4 @@ def load_encoder(name: str) -> Encoder:
     return _shared(name, converted_folder(HUB_NAMES.get(name, name)))
 
 
-_shared = lru_cache(maxsize=2)(Encoder)
+_shared = lru_cache(maxsize=4)(Encoder)

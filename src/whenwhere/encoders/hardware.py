@@ -1,14 +1,18 @@
 """The choice of device and precision."""
 
+import logging
 import os
 import re
 import shutil
+from functools import cache
 from typing import TYPE_CHECKING
 
 from whenwhere.core.errors import InputError
 
 if TYPE_CHECKING:
     import torch
+
+log = logging.getLogger(__name__)
 
 
 def device_name() -> str:
@@ -18,13 +22,28 @@ def device_name() -> str:
         raise InputError(f"WHENWHERE_DEVICE is {asked!r}. Set it to cpu, cuda, cuda:N or mps.")
     if asked in ("cpu", "mps") or not (asked or shutil.which("nvidia-smi")):
         return asked or "cpu"
+    problem = _cuda_problem(asked or "cuda")
+    if problem and asked:
+        raise InputError(f"WHENWHERE_DEVICE is {asked}, but {problem}. Unset it to use the CPU.")
+    return "cpu" if problem else asked or "cuda"
+
+
+@cache
+def _cuda_problem(device: str) -> str:
+    """Why torch cannot run on the device, if it cannot."""
     import torch
 
-    if torch.cuda.is_available():
-        return asked or "cuda"
-    if asked:
-        raise InputError(f"WHENWHERE_DEVICE is {asked}, but torch finds no GPU. Unset it to use the CPU.")
-    return "cpu"
+    if not torch.cuda.is_available() or (torch.device(device).index or 0) >= torch.cuda.device_count():
+        return "torch finds no such GPU"
+    major, minor = torch.cuda.get_device_capability(device)
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))  # None on ROCm.
+    # Machine code (sm) runs on later cards of the same major version, and PTX (compute) on all later cards.
+    usable = ((int(a), int(b)) <= (major, minor) and (kind == "compute" or int(a) == major) for kind, a, b in builds)
+    if not builds or any(usable):
+        return ""
+    problem = f"this build of torch has no kernels for the GPU (compute capability {major}.{minor})"
+    log.warning("The GPU is not used: %s. Install one that has.", problem)
+    return problem
 
 
 def torch_precision(device: str) -> "torch.dtype":

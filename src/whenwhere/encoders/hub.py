@@ -1,55 +1,66 @@
-"""Where a pretrained model's files are, and where its converted form is kept."""
+"""Finding a pretrained model's files: in a local folder, in the Hugging Face cache, or by download."""
 
-import hashlib
+import json
 import logging
-import re
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.files import cache_root
+from whenwhere.encoders.names import REVISIONS
 
 log = logging.getLogger(__name__)
 
+OPEN_CLIP_WEIGHTS = "open_clip_model.safetensors"
 # In order of preference. transformers opens the pickled one in torch's weights-only mode.
-_WEIGHTS = ["model*.safetensors", "open_clip_model.safetensors", "pytorch_model*.bin"]
+_WEIGHTS = ["model*.safetensors", OPEN_CLIP_WEIGHTS, "pytorch_model*.bin"]
+_HUB_TIMEOUT_SECONDS = 5
 
 
-def converted_folder(source: str) -> Path:
-    """The cache folder for a hub name or a local folder. It changes when a local folder's files do."""
-    state = source
-    if Path(source).is_dir():
-        state += str([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(Path(source).iterdir())])
-    readable = re.sub(r"\W+", "-", Path(source).name)
-    return cache_root() / "models" / f"{readable}-{hashlib.sha256(state.encode()).hexdigest()[:12]}"
-
-
-def converted_folders() -> list[Path]:
-    return [folder.parent for folder in (cache_root() / "models").glob(f"*-{'[0-9a-f]' * 12}/vocabulary")]
+class ModelUnavailable(InputError):
+    """A model is not on this machine and could not be downloaded."""
 
 
 def model_files(source: str, weights: bool = True) -> Path:
     """The local folder `source`, or a download of the hub model of that name. A cached copy needs no network."""
+    if folder := local_files(source, weights):
+        return folder
+    from huggingface_hub import model_info
+
+    try:
+        # One short request, since a download retries for minutes when the hub cannot be reached.
+        model_info(source, revision=REVISIONS.get(source), timeout=_HUB_TIMEOUT_SECONDS)
+        log.info("Downloading %s from the Hugging Face hub.", source)
+        return _snapshot(source, weights, offline=False)
+    except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
+        reason = str(error).strip().partition("\n")[0] or repr(error)
+        raise ModelUnavailable(
+            f"The model {source} is not a folder and could not be downloaded ({reason}). "
+            f"Check the name, or run `hf download {source} --local-dir FOLDER` on a connected machine "
+            "and give that folder in place of the name."
+        ) from error
+
+
+def local_files(source: str, weights: bool = True) -> Path | None:
+    """The folder of a model that is already on this machine."""
     if Path(source).is_dir():
         return Path(source)
+    with suppress(OSError, ValueError):
+        return _snapshot(source, weights, offline=True)
+    return None
+
+
+def _snapshot(source: str, weights: bool, offline: bool) -> Path:
     from huggingface_hub import snapshot_download
 
-    problem: Exception | str = "it holds no weights"
-    for offline in (True, False):
-        if not offline:
-            log.info("Downloading %s from the Hugging Face hub.", source)
-        for wanted in _WEIGHTS if weights else ["config.json"]:
-            try:
-                patterns = ["*.json", "*.txt", wanted]
-                folder = Path(snapshot_download(source, allow_patterns=patterns, local_files_only=offline))
-            except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
-                problem = error
-                if offline:
-                    continue
-                break
-            if any(folder.glob(wanted)):
-                return folder
-    raise InputError(
-        f"The model {source} is not a folder and could not be downloaded ({str(problem).splitlines()[0]}). "
-        f"Check the name, or run `hf download {source} --local-dir FOLDER` on a connected machine "
-        "and give that folder in place of the name."
-    )
+    fetch = partial(snapshot_download, source, revision=REVISIONS.get(source), local_files_only=offline)
+    folder = Path(fetch(allow_patterns=["*.json", "*.txt"]))
+    # A config with no `model_type` is timm's, and the `model.safetensors` beside it is the image tower alone.
+    config = folder / "config.json"
+    patterns = _WEIGHTS if config.exists() and "model_type" in json.loads(config.read_bytes()) else [OPEN_CLIP_WEIGHTS]
+    for pattern in patterns if weights else [config.name]:
+        if not offline or any(folder.glob(pattern)):
+            fetch(allow_patterns=[pattern])  # Offline, this checks that no shard is missing.
+        if any(folder.glob(pattern)):
+            return folder
+    raise FileNotFoundError("it holds no weights for transformers or OpenCLIP")

@@ -9,6 +9,12 @@ HUB_NAMES = {
     "clip-b32": "timm/vit_base_patch32_clip_224.openai",
     "siglip2-b16": "google/siglip2-base-patch16-224",
 }
+REVISIONS = {
+    "timm/vit_base_patch32_clip_224.openai": "a6f597a30f7b82c51704746581f9a4e41421e878",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+}
+"""The commits of the default models. Stored features name a model and not a commit, so its weights must not change."""
 _SHORT_NAMES = {hub: short for short, hub in HUB_NAMES.items()} | {"openai/clip-vit-base-patch32": "clip-b32"}
 
 
@@ -21,7 +27,7 @@ def canonical(name: str) -> str:
 
 
 def choose_encoder(claims: dict[str, str | None]) -> str:
-    """The encoder on which `claims` (who says so: which encoder, if any) agree, or else the default."""
+    """The one encoder that `claims` name, or the default. Each maps a source, such as "the model", to a name."""
     named = {who: canonical(name) for who, name in claims.items() if name}
     if len(set(named.values())) > 1:
         listed = "; ".join(f"{who} has {name}" for who, name in named.items())

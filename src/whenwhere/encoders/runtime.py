@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whenwhere.core.files import staged
+from whenwhere.encoders.converted import ensure_part
 from whenwhere.encoders.hardware import device_name, torch_precision
 
 if TYPE_CHECKING:
@@ -59,14 +59,16 @@ def torch_network(module: "torch.nn.Module", device: str) -> Network:
 def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
     openvino = import_openvino()
     file = folder / "network.xml"
-    if not file.exists():
+
+    def convert(draft: Path) -> None:
         graph = build()
         log.info("Converting the model for this processor. This happens once.")
-        with warnings.catch_warnings(action="ignore"), staged(folder) as draft:
+        with warnings.catch_warnings(action="ignore"):
             model = openvino.convert_model(graph.module.eval(), example_input=graph.example, input=graph.shapes)
             openvino.save_model(model, draft / file.name)
-        del graph, model
-    # Threads tied to cores would wait for the decoder, and for any other process that ties its own to them.
+
+    ensure_part(folder, convert)
+    # Pinned threads would wait for the video decoder, and for any other process pinned to the same cores.
     options = {"CACHE_DIR": str(folder), "ENABLE_CPU_PINNING": False}
     compiled = cpu_runtime().compile_model(file, "CPU", options)
 
@@ -77,7 +79,7 @@ def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
 
 
 def cpu_runtime() -> Any:
-    """OpenVINO's core. Held to older instructions, it would still pick bfloat16 by the processor, and then fail."""
+    """OpenVINO's core. Under `ONEDNN_MAX_CPU_ISA` it would still pick bfloat16 on a capable processor, and fail."""
     core = import_openvino().Core()
     if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith(("SSE", "AVX2")):
         core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})

@@ -1,4 +1,4 @@
-"""The two halves of a CLIP-like model as graphs for the runtime, and the files that they are run with."""
+"""The image and text towers of a CLIP-like model as graphs to convert, and the text tower's vocabulary files."""
 
 import json
 from pathlib import Path
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from whenwhere.encoders.runtime import Graph
+from whenwhere.encoders.tokenizer import save_tokenizer
 
 DETECTOR_SIDE = 576
 """OWL was trained on larger pictures, but this size is twice as fast and still finds small people."""
@@ -65,7 +66,7 @@ def text_graph(model: Any) -> Graph:
 
 
 def write_text_files(model: Any, source: Path, folder: Path) -> None:
-    """Write the tokenizer, the embedding tables and `shape.json` into a new folder."""
+    """Write the tokenizer, the embedding tables and `shape.json` into the folder."""
     if (source / "tokenizer.json").exists():
         tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
     else:
@@ -74,12 +75,13 @@ def write_text_files(model: Any, source: Path, folder: Path) -> None:
     if model.config.model_type == "siglip":
         token = json.loads((source / "tokenizer_config.json").read_bytes())["pad_token"]
         pad = tokenizer.token_to_id(token if isinstance(token, str) else token["content"])
-    folder.mkdir()
-    tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    save_tokenizer(tokenizer, folder)
     embeddings = _both_towers(model).text_model.embeddings
     np.save(folder / "tokens.npy", embeddings.token_embedding.weight.detach().half().numpy())
     np.save(folder / "positions.npy", embeddings.position_embedding.weight.detach().numpy())
-    (folder / "shape.json").write_text(json.dumps({"side": _side(model), "pad": pad}))
+    side, patch = _side(model), model.config.vision_config.patch_size
+    shape = {"kind": model.config.model_type, "side": side, "patches": (side // patch) ** 2, "pad": pad}
+    (folder / "shape.json").write_text(json.dumps(shape))
 
 
 def _is_detector(model: Any) -> bool:

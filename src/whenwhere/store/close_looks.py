@@ -1,5 +1,6 @@
-"""What tubes need from inside a candidate moment: the detector's regions, and the cuts. Both are cached."""
+"""Detections and shot boundaries inside a proposal, both cached."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,13 @@ _THUMBNAIL, _CHUNK_FRAMES = (16, 16), 128
 
 def detect(path: Path, detector: Detector, seconds: np.ndarray) -> np.ndarray:
     """[T, N, D + 6], the packed `Regions` of the frame at each time."""
-    chunks = {f"{detector.identity}/{FRAMING}/{time:.3f}": np.array([time]) for time in seconds}
-    return cached_frames(path, chunks, detector.size, detector.encode_images)
+    framing = "pad" if detector.pads else FRAMING
+    chunks = {f"{detector.identity}/{framing}/{time:.3f}": np.array([time]) for time in seconds}
+    if not detector.pads:
+        return cached_frames(path, chunks, detector.size, detector.encode_images)
+    shown = open_video(path).size
+    width, height = (max(1, round(side * detector.size[0] / max(shown))) for side in shown)
+    return cached_frames(path, chunks, (width, height), partial(detector.encode_padded, size=(width, height)))
 
 
 def find_cuts(path: Path, start: float, end: float) -> np.ndarray:
