@@ -1,8 +1,10 @@
 """Generated videos whose every frame says when it is shown."""
 
+import subprocess
 from fractions import Fraction
 
 import av
+import imageio_ffmpeg
 import numpy as np
 
 
@@ -36,4 +38,29 @@ def encode(file, times, codec="libx264", rate=10, pictures=None, options=None, o
             frame.pts, frame.time_base = round((seconds + offset) * rate), Fraction(1, rate)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    return file
+
+
+def ffmpeg(*arguments):
+    """Run FFmpeg and return what it writes to standard output. Strings are split at spaces, and paths are not."""
+    words = [word for a in arguments for word in (a.split() if isinstance(a, str) else [str(a)])]
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y", *words]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+
+
+def moving(seconds, rate=25, size="96x64"):
+    """FFmpeg's arguments for an input in which every frame differs."""
+    return f"-f lavfi -i testsrc2=d={seconds}:r={rate}:s={size}"
+
+
+def ffmpeg_frames(file, size=(96, 64)):
+    """[F, H, W, 3], every frame as FFmpeg reads it."""
+    pixels = ffmpeg("-i", file, "-fps_mode passthrough -f rawvideo -pix_fmt rgb24 -")
+    return np.frombuffer(pixels, np.uint8).reshape(-1, size[1], size[0], 3)
+
+
+def join(file, *parts):
+    """What `cat` makes of recordings that FFmpeg writes from each part's arguments."""
+    container = {".ts": "mpegts", ".mpg": "mpeg"}[file.suffix]
+    file.write_bytes(b"".join(ffmpeg(part, f"-f {container} -") for part in parts))
     return file

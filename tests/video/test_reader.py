@@ -245,6 +245,11 @@ def test_a_playlist_opens_neither_a_file_nor_an_address(tmp_path):
             server.accept()
 
 
+def test_a_repeated_timestamp_is_written_once(tmp_path):
+    write_video(tmp_path / "a.mp4", (Frame(seconds, picture(seconds)) for seconds in (0, 0.1, 0.1, 0.2)), 10)
+    assert open_video(tmp_path / "a.mp4").times == pytest.approx([0, 0.1, 0.2])
+
+
 def test_what_is_written_reads_back(tmp_path):
     write_video(tmp_path / "a.mp4", (Frame(30 + seconds, picture(seconds, (95, 63))) for seconds in TIMES), 25)
     assert_tells_the_story(open_video(tmp_path / "a.mp4"))

@@ -1,1 +1,1 @@
-"""Frames with timestamps, and writing clips."""
+"""Frames and sound with timestamps, and writing clips."""

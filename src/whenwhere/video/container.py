@@ -1,4 +1,4 @@
-"""Opening a media file so that it can lead the decoder nowhere else."""
+"""Opening a media file, with FFmpeg barred from any other file or address that it names."""
 
 import re
 from collections.abc import Iterator
@@ -15,9 +15,21 @@ from whenwhere.core.errors import InputError
 from whenwhere.video.source import MAX_PIXELS, check_duration, check_size
 
 # Self-contained formats only: playlists (hls, concat, dash) name other files and addresses.
-_FORMATS = "mov,matroska,avi,mxf,mpegts,mpeg,mpegvideo,flv,asf,ogg,gif,apng,dv,ivf,nut,rm,yuv4mpegpipe,h264,hevc"
+_FORMATS = (
+    "mov,matroska,avi,mxf,mpegts,mpeg,flv,asf,ogg,gif,apng,dv,ivf,nut,rm,yuv4mpegpipe,"
+    "h264,hevc,mpegvideo,m4v,mjpeg,jpeg_pipe,mpjpeg"
+)
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+
+@contextmanager
+def input_errors(path: Path) -> Iterator[None]:
+    """Raise FFmpeg's errors as an InputError that names the file."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise InputError(f"{path} cannot be decoded: {error.strerror}. Convert it to H.264, or remove it.") from error
 
 
 @contextmanager
@@ -29,7 +41,7 @@ def open_container(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     except av.FFmpegError as error:
         reason = error.strerror if isinstance(error, OSError) else "it is empty, damaged or not a video"
         raise InputError(f"{path} cannot be read: {reason}. Name a file that a player can show.") from error
-    with container:
+    with input_errors(path), container:
         streams = [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
         streams = [s for s in streams if s.codec_context is not None]
         if not streams:

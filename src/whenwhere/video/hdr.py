@@ -1,4 +1,4 @@
-"""High dynamic range as the ordinary picture that encoders were trained on. The curves are those of ITU-R BT.2100."""
+"""Tone mapping from HDR to the SDR that encoders were trained on. The curves are those of ITU-R BT.2100."""
 
 from functools import cache
 
@@ -11,7 +11,7 @@ _TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-
 
 
 def tone_mapped(pixels: np.ndarray, transfer: int) -> np.ndarray:
-    """[H, W, 3] 16-bit BT.2020 as 8-bit BT.709. Light is kept up to a knee, and above it eased towards white."""
+    """[H, W, 3] 16-bit BT.2020 as 8-bit BT.709. Linear up to a knee k, then k + x / (1 + x / (1 - k)) at k + x."""
     light = _light(transfer)[pixels >> 4] @ _TO_BT709.T
     above = (light - _KNEE).clip(min=0)
     eased = light.clip(0, _KNEE) + above / (1 + above / (1 - _KNEE))
@@ -20,7 +20,7 @@ def tone_mapped(pixels: np.ndarray, transfer: int) -> np.ndarray:
 
 @cache
 def _light(transfer: int) -> np.ndarray:
-    """For each 12-bit signal, its light on a display, where 1 is the white of paper."""
+    """The EOTF as a table: display luminance for each 12-bit signal, where 1 is reference white."""
     signal = np.linspace(0, 1, 4096, dtype=np.float32)
     if transfer == PQ:
         root = signal ** (1 / 78.84375)

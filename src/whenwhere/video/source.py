@@ -45,6 +45,8 @@ class Video(ABC):
         self.path, self.size, self.times, self.duration = path, size, times, duration
         self.timecode = Timecode(Fraction(self.rate).limit_denominator(1001))
         self.plays_in_browsers = False
+        self.channel_count, self.default_channels = 0, range(0)
+        """The sound channels in all tracks, and the numbers, from 1, of those that play by default."""
         self.packets: Packets | None = None
         """Known if single frames can be decoded without the rest."""
 
@@ -59,7 +61,7 @@ class Video(ABC):
         return slice(first - 1, max(first, last))
 
     def sound(self, start: float, end: float) -> "Iterator[AudioFrame] | None":
-        """The sound between two times, if there is any."""
+        """The default track between two times, as 48 kHz stereo. None if there is no sound track."""
         return None
 
     def frames(self, seconds: ArrayLike | None = None, size: Size | None = None) -> Iterator[Frame]:
@@ -88,7 +90,7 @@ def check_duration(path: Path, seconds: float) -> None:
 
 @lru_cache(maxsize=1024)
 def warn_if_cut_short(path: Path, duration: float, stated: float) -> None:
-    """Once for each file."""
+    """Warn, once for each file, if it ends well before the duration that its header states."""
     if stated > duration + 2:
         log.warning("%s is damaged: reading stopped at %.1f s of %.1f s.", path, duration, stated)
 

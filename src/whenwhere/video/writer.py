@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 import av
@@ -23,9 +23,10 @@ def write_video(path: Path, frames: Iterable[Frame], rate: float, sound: Iterabl
     first = next(rest)
 
     def pictures() -> Iterator[av.VideoFrame]:
-        for frame in chain([first], rest):
+        # MP4 takes one frame for each timestamp, and some recorders repeat a timestamp.
+        for pts, (frame, *_) in groupby(chain([first], rest), lambda f: round((f.seconds - first.seconds) / _TICK)):
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame.pixels), "rgb24")
-            picture.pts, picture.time_base = round((frame.seconds - first.seconds) / _TICK), _TICK
+            picture.pts, picture.time_base = pts, _TICK
             yield picture
 
     with staged(path) as draft, av.open(f"file:{draft}", "w", "mp4", {"movflags": "faststart"}) as container:

@@ -1,0 +1,132 @@
+"""When each frame of a file is shown, and which packets it needs, found without decoding.
+
+Headers omit or misstate the duration, the frame count and the rate. Packet timestamps do not.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from whenwhere.video.container import packets
+from whenwhere.video.h264 import is_recovery_point
+
+_DECODE_ORDER_FORMATS = frozenset({"avi", "h264", "hevc", "mpegvideo", "mpeg"})
+"""These store no presentation times, or only some."""
+_JOINABLE_FORMATS = frozenset({"mpegts", "mpeg"})
+_MAX_STEP_BACK, _MAX_GAP = 0.1, 10
+"""In seconds. As in FFmpeg, a larger jump of a joinable format's clock is a discontinuity."""
+
+
+@dataclass(frozen=True, eq=False)
+class PacketTable:
+    """P packets in file order, and F frames in display order."""
+
+    stamps: np.ndarray
+    """[P], presentation times in the stream's ticks, with discontinuities removed."""
+    sizes: np.ndarray
+    """[P], in bytes."""
+    positions: np.ndarray
+    """[P], in bytes from the start of the file."""
+    entry_points: np.ndarray
+    """The packets at which decoding can start: keyframes and recovery points."""
+    is_key: np.ndarray
+    """[P], whether the packet decodes by itself."""
+    shown: np.ndarray
+    """[F], the packet of each frame."""
+    frame_of: np.ndarray
+    """[P], the frame of each packet, or -1 if it is not shown."""
+    times: np.ndarray
+    """[F], seconds from the first frame shown."""
+    duration: float
+    parts: np.ndarray
+    """[K], the first packet of each recording in the file. K = 1 unless recordings were joined."""
+    origins: np.ndarray
+    """[K], what each part's clock reads at time zero, in seconds."""
+    decode_order: bool
+    """The stamps are decode times. Frames are then counted as they leave the decoder, so none may be skipped."""
+
+    @property
+    def is_joined(self) -> bool:
+        return len(self.parts) > 1
+
+    def runs(self, indices: np.ndarray, preroll: int = 0) -> Iterator[tuple[int, int, np.ndarray]]:
+        """(first packet, last packet, frames) for each range of packets that the rising frame `indices` need.
+
+        Each starts `preroll` entry points earlier than the one before its first frame.
+        """
+        if self.decode_order:
+            yield int(self.entry_points[0]), len(self.stamps) - 1, indices
+            return
+        needed = self.shown[indices]
+        before = np.searchsorted(self.stamps[self.entry_points], self.stamps[needed], "right") - 1
+        first, last = self.entry_points[(before - preroll).clip(min=0)], np.maximum.accumulate(needed)
+        for run in np.split(np.arange(len(indices)), np.flatnonzero(first[1:] > last[:-1] + 1) + 1):
+            yield int(first[run[0]]), int(last[run[-1]]), indices[run]
+
+    def origin_at(self, position: int, clock: float) -> float:
+        """The origin for another stream's packet, from its byte position and its time on the file's clock.
+
+        Streams cross a join at slightly different positions. So of the adjacent parts, this takes the one that
+        puts the packet nearest in time to the frames stored beside it.
+        """
+        packet = min(int(np.searchsorted(self.positions, position)), len(self.positions) - 1)
+        part = int(np.searchsorted(self.parts, packet, "right")) - 1
+        origins = self.origins[max(0, part - 1) : part + 2]
+        return float(origins[np.abs(clock - origins - self.times[max(0, self.frame_of[packet])]).argmin()])
+
+
+def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketTable | None:
+    """None if the stream has no frames."""
+    rows = (
+        (p.pts, p.dts, p.duration or 0, p.size, p.pos, p.is_discard, key := p.is_keyframe, key and is_recovery_point(p))
+        for p in packets(container, stream)
+    )
+    pts, dts, lengths, sizes, positions, hidden, is_entry, gradual = np.fromiter(rows, np.dtype((np.float64, 8))).T
+    if not len(pts):
+        return None
+    tick, numbers = float(stream.time_base or 1), np.arange(len(pts))
+    lengths = np.where(lengths > 0, lengths, 1 / float(stream.guessed_rate or 25) / tick)
+    entry_points = np.flatnonzero(is_entry) if is_entry.any() else np.zeros(1, int)
+
+    # A missing decode time is the last known one plus the durations since. Raw streams have none at all.
+    elapsed, known = lengths.cumsum() - lengths, ~np.isnan(dts)
+    last_known = np.maximum.accumulate(np.where(known, numbers, known.argmax()))
+    dts = elapsed + np.nan_to_num(dts - elapsed)[last_known]
+    decode_order = container.format.name in _DECODE_ORDER_FORMATS or bool(np.isnan(pts).any())
+    stamps = dts if decode_order else pts
+
+    steps = np.diff(dts) * tick
+    jumps = (steps < -_MAX_STEP_BACK) | (steps > lengths[:-1] * tick + _MAX_GAP)
+    # Nor can a keyframe be shown before a frame that was stored earlier, by however little.
+    jumps[entry_points[1:] - 1] |= stamps[entry_points[1:]] <= np.maximum.reduceat(stamps, entry_points)[:-1]
+    parts = np.append(0, np.flatnonzero(jumps & (container.format.name in _JOINABLE_FORMATS)) + 1)
+    starts, ends = np.minimum.reduceat(stamps, parts), np.maximum.reduceat(stamps + lengths, parts)
+    shifts = np.append(0, ends[:-1] - starts[1:]).cumsum()
+    stamps = stamps + np.repeat(shifts, np.diff(parts, append=len(stamps)))
+    if (np.diff(stamps if decode_order else stamps[entry_points]) <= 0).any():
+        decode_order, stamps = True, elapsed
+
+    playable = (hidden == 0) & (stamps >= stamps[entry_points[0]]) & (numbers >= entry_points[0])
+    shown = np.flatnonzero(playable)[np.argsort(stamps[playable], kind="stable")]
+    if not len(shown):
+        return None
+    frame_of = np.full(len(stamps), -1)
+    frame_of[shown] = np.arange(len(shown))
+    times = (stamps[shown] - stamps[shown[0]]) * tick
+    return PacketTable(
+        stamps=stamps,
+        sizes=sizes.copy(),
+        positions=np.maximum.accumulate(np.nan_to_num(positions)),
+        entry_points=entry_points,
+        is_key=is_entry > gradual,
+        shown=shown,
+        frame_of=frame_of,
+        times=times,
+        duration=round(float(times[-1] + lengths[shown[-1]] * tick), 6),
+        parts=parts,
+        origins=((stream.start_time or 0 if decode_order else stamps[shown[0]]) - shifts) * tick,
+        decode_order=decode_order,
+    )
