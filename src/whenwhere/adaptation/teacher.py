@@ -49,9 +49,10 @@ class Teacher(Technique):
         self.latest: dict[str, deque[PseudoTube]] = {kind: deque(maxlen=12) for kind in ("dropped", "extended")}
 
     def refine(self, step: Step) -> None:
+        clips = [view.clip for view in step.target.output.views]  # This runs the student, which needs gradients.
         self.network.eval()
         with torch.no_grad():
-            output = self.model.predict([view.clip for view in step.target.output.views], self.options.trust)
+            output = self.model.predict(clips, self.options.trust)
         boundaries, real = output.boundaries[-1], output.tokens.frame_mask
         inside = torch.zeros_like(real)
         for frames, span in zip(inside, output.spans(), strict=True):
