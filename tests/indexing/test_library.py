@@ -11,6 +11,7 @@ from clips import encode
 from planted_features import QUICK
 
 import whenwhere
+from whenwhere.core.features import VideoFeatures
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.indexing.update import Indexed
@@ -151,7 +152,8 @@ def test_every_occurrence_in_hours_of_footage_is_found(tmp_path):
         vectors = wall + random.normal(0, 0.004, (3600, 512))
         for start, end in events:
             vectors[start:end] += cat - wall
-        library.put_features(f"{hour:064}", vectors, SegmentIndex.of(vectors, bank_vectors(encoder)), is_coarse=False)
+        streams = {"frames": VideoFeatures(vectors, np.arange(3601.0), "clip-b32")}
+        library.put_video(f"{hour:064}", streams, SegmentIndex.of(vectors, bank_vectors(encoder)), "even", False)
         library.put(Entry(0, Path(f"/unplugged/{hour}.mp4"), "", f"{hour:064}", 3600))
     found = whenwhere.search("a cat", tmp_path, every=True).moments
     assert sorted((moment.start, moment.end) for moment in found) == sorted(3 * events)

@@ -1,5 +1,6 @@
 import json
 import os
+import time
 
 import h5py
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from clips import encode, told_time
 
 from whenwhere import InputError
-from whenwhere.store.cache import Cache
+from whenwhere.store.cache import Cache, settled_state
 from whenwhere.store.feature_files import read_features
 from whenwhere.store.video_features import encode_video
 
@@ -64,6 +65,24 @@ def test_the_cap_evicts_what_has_gone_unused_longest(monkeypatch):
     cache.get(["a"])
     cache.put("c", ARRAY)
     assert [array is not None for array in cache.get(["a", "b", "c"])] == [True, False, True]
+
+
+@pytest.mark.parametrize("whole_bytes", [0, 128, 200])
+def test_a_zero_filled_array_is_computed_again(whole_bytes):
+    (cache := Cache()).put("a", ARRAY)
+    [file] = cache.folder.glob("*/*.npy")
+    file.write_bytes(file.read_bytes()[:whole_bytes].ljust(file.stat().st_size, b"\0"))
+    assert np.array_equal(cache.remember("a", lambda: ARRAY), ARRAY)
+    cache.put("zeros", 0 * ARRAY)
+    assert all(array is not None for array in cache.get(["a", "zeros"]))
+
+
+def test_a_file_just_written_is_unsettled_though_it_was_created_long_ago(tmp_path, monkeypatch):
+    """On Windows, `st_ctime` is the creation time."""
+    monkeypatch.setattr("whenwhere.store.cache.file_state", lambda _: (3, time.time_ns(), 0, 1))
+    assert not settled_state(tmp_path)
+    monkeypatch.setattr("whenwhere.store.cache.file_state", lambda _: (3, 5, 0, 1))
+    assert settled_state(tmp_path) == "[3, 5, 0, 1]"
 
 
 def test_every_published_layout_of_features(tmp_path):

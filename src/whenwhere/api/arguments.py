@@ -7,7 +7,7 @@ from pathlib import Path
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
-from whenwhere.core.paths import PICTURE_SUFFIXES, hdf5_file
+from whenwhere.core.paths import LABELS, PICTURE_SUFFIXES, hdf5_file
 from whenwhere.core.results import Region
 
 MAX_TOP = 1000
@@ -66,5 +66,5 @@ def new_file(value: StrPath, overwrite: bool, *inputs: Path) -> Path:
 def _files_of(given: Path) -> list[Path]:
     files = [hdf5_file(given) or given]
     with suppress(OSError):  # It is not a folder.
-        files = [f for f in given.iterdir() if f.suffix.lower() in _FOLDER_SUFFIXES or f.name == "labels.jsonl"]
+        files = [f for f in given.iterdir() if f.suffix.lower() in _FOLDER_SUFFIXES or f.name == LABELS]
     return list(filter(os.path.exists, files))

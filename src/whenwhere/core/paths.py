@@ -25,6 +25,7 @@ SYSTEM_FOLDERS = frozenset(
     | {"@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot"}
 )
 """In lower case: where Windows, Linux, macOS, Synology and QNAP keep thumbnails, snapshots and deleted files."""
+LIBRARY_FILES = CATALOGUE, LABELS, ARRAYS, LOCK = "library.sqlite", "labels.jsonl", "arrays", "writer.lock"
 
 
 def hdf5_file(path: Path) -> Path | None:
@@ -73,6 +74,8 @@ def walk(top: Path, suffixes: frozenset[str], left_out: LeftOut) -> Iterator[Pat
         except OSError as error:
             left_out.unreadable[str(folder)] = f"{folder} cannot be read: {error.strerror}."
             continue
+        if any(entry.name == CATALOGUE for entry in entries):  # A library's features would count its videos twice.
+            entries = [entry for entry in entries if entry.name not in LIBRARY_FILES]
         for entry in entries:
             path = folder / entry.name
             try:

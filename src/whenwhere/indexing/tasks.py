@@ -1,6 +1,6 @@
 """Reading videos for a library, here or on a cluster's workers. Nothing here writes to the library."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +19,8 @@ from whenwhere.video.reader import check_header
 
 SAMPLING = EVEN
 """The version of what `read_video` makes of a file. `index` reads again each online video that was read by another."""
+_CONNECT_SECONDS = 10
+"""A scheduler that is up answers at once, so a wrong address need not cost Dask's default of 30."""
 _MEMORY_ADVICE = "Dask kills a worker that passes its memory limit: start the workers with `--memory-limit 0`."
 
 
@@ -54,7 +56,9 @@ def read_video(task: IndexTask) -> IndexResult | str:
         return str(error)
 
 
-def read_videos(tasks: Sequence[IndexTask], executor: Executor | None) -> Iterator[tuple[IndexTask, IndexResult | str]]:
+def read_videos(
+    tasks: Sequence[IndexTask], executor: Executor | None
+) -> Generator[tuple[IndexTask, IndexResult | str], None, None]:
     """Each as soon as it is done."""
     if executor is None:
         yield from ((task, read_video(task)) for task in tasks)
@@ -93,7 +97,7 @@ def connected(cluster: str | Executor | None) -> Iterator[Executor | None]:
     try:
         from distributed import Client
 
-        client = Client(cluster, timeout=10, set_as_default=False)
+        client = Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
     except ImportError:
         raise InputError("--cluster needs Dask. Run `pip install 'whenwhere[cluster]'`.") from None
     except (OSError, ValueError) as error:

@@ -3,7 +3,7 @@
 import logging
 import os
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,8 +58,6 @@ def _find_videos(library: Library, folders: list[Path]) -> tuple[list[Path], Lef
     """The folders become roots, and so does each drive mounted inside them, which can go offline by itself."""
     left_out = LeftOut()
     files = sorted({file for top in folders if top.is_dir() for file in files_under(top, VIDEO_SUFFIXES, left_out)})
-    own = f"{library.folder.resolve()}{os.sep}"
-    left_out.skipped = {name: kind for name, kind in left_out.skipped.items() if not name.startswith(own)}
     left_out.announce()
     parents = {above for file in files for above in file.parents}
     for folder in folders:
@@ -96,8 +94,12 @@ class _Update:
             else:
                 tasks.append(self._full_task(file, before.digest))
         while tasks:  # A second round reads the files whose hashes turned out to name outdated or damaged features.
-            results, total, tasks = read_videos(tasks, executor), len(tasks), []
-            for task, result in track(results, "Indexing", total):
+            tasks = self._read_round(tasks, executor)
+
+    def _read_round(self, tasks: list[IndexTask], executor: Executor | None) -> list[IndexTask]:
+        again = []
+        with closing(read_videos(tasks, executor)) as results:  # Closing withdraws the tasks that are still waiting.
+            for task, result in track(results, "Indexing", len(tasks)):
                 if isinstance(result, str):
                     log.warning("Skipped: %s", result)
                     self.report.unreadable[str(task.file)] = result
@@ -105,7 +107,8 @@ class _Update:
                     outcome = self._record(task.file, result)
                     setattr(self.report, outcome, getattr(self.report, outcome) + 1)
                 else:
-                    tasks.append(self._full_task(task.file, result.digest))
+                    again.append(self._full_task(task.file, result.digest))
+        return again
 
     def _full_task(self, file: Path, digest: str) -> IndexTask:
         return IndexTask(file, self.library.encoder, self.thorough or digest in self.dense, None)

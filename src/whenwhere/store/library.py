@@ -17,6 +17,7 @@ import numpy as np
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.core.files import DRAFTS, file_state, staged
+from whenwhere.core.paths import ARRAYS, CATALOGUE, LABELS, LOCK
 from whenwhere.store.cache import Cache, settled_state
 from whenwhere.store.database import transaction
 from whenwhere.store.segment_index import SegmentIndex
@@ -26,7 +27,6 @@ from whenwhere.store.video_features import FRAMING
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 3
-CATALOGUE, LABELS, _ARRAYS, _LOCK = "library.sqlite", "labels.jsonl", "arrays", "writer.lock"
 FRAMES = "frames"
 """The stream that every video has: the library encoder's frame embeddings, which the first stage searches."""
 EVEN, _EVEN_SECONDS = "even", 1.0
@@ -98,7 +98,7 @@ class Library:
     def __init__(self, folder: Path) -> None:
         if not is_library(folder):
             raise InputError(f"{folder} is not a library. Make one with `whenwhere index FOLDER --library {folder}`.")
-        self.folder, self.arrays = folder, folder / _ARRAYS
+        self.folder, self.arrays = folder, folder / ARRAYS
         with self.database() as database:
             if (version := _version(database)) > FORMAT_VERSION:
                 raise InputError(f"{folder} was made by a newer whenwhere (format {version}). Upgrade.")
@@ -111,8 +111,8 @@ class Library:
         """Make the library, unless another process just has. Nothing may be in the way of the library's own files."""
         if folder.is_file():
             raise InputError(f"{folder} is a file. Name a folder for the library.")
-        taken = [name for name in (_ARRAYS, LABELS, CATALOGUE) if os.path.lexists(folder / name)]
-        taken += [lock.name for lock in folder.glob(_LOCK) if lock.stat().st_size]
+        taken = [name for name in (ARRAYS, LABELS, CATALOGUE) if os.path.lexists(folder / name)]
+        taken += [lock.name for lock in folder.glob(LOCK) if lock.stat().st_size]
         if taken and not is_library(folder):
             raise InputError(f"{folder} is not a library, and its {taken[0]} would be overwritten. Name a new folder.")
         with writing(folder):
@@ -313,7 +313,7 @@ def writing(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK)
+    lock = FileLock(folder / LOCK)
     try:
         lock.acquire(timeout=1)
     except Timeout:

@@ -7,8 +7,9 @@ from typing import Any
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import write_lines
+from whenwhere.core.paths import LABELS
 from whenwhere.core.spans import Span
-from whenwhere.store.library import LABELS, Entry, Library
+from whenwhere.store.library import Entry, Library
 
 
 def add_label(library: Library, entry: Entry, query: str, span: Span, absent: bool) -> int:
