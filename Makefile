@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The torch that the project is tested with. The package itself accepts 2.9 and later.
 TORCH ?= torch==2.13.0
 
-.PHONY: install demo test
+.PHONY: install demo test lint pytest
 
 install: $(VENV)/installed
 
@@ -17,9 +17,13 @@ $(VENV)/installed: pyproject.toml
 demo: install
 	$(BIN)/whenwhere demo
 
-test: install
+test: lint pytest
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Each worker has its own features. They share the converted models, which WHENWHERE_TEST_MODELS can keep."""
+    """Each worker has its own feature cache. Converted models are shared, and kept in WHENWHERE_TEST_MODELS if set."""
     cache = tmp_path_factory.mktemp("cache")
     if kept := os.environ.get("WHENWHERE_TEST_MODELS"):
         (cache / "models").symlink_to(kept)

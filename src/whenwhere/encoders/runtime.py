@@ -58,7 +58,7 @@ def torch_network(module: "torch.nn.Module", device: str) -> Network:
 
 def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
     openvino = import_openvino()
-    file = folder / "network.xml"
+    file = folder.resolve() / "network.xml"  # OpenVINO keeps a compiled copy for each spelling of the path.
 
     def convert(draft: Path) -> None:
         graph = build()
