@@ -1,4 +1,4 @@
-"""Predictions, in our format or in Moment-DETR's, lined up with their rows."""
+"""Predictions, in our format or in Moment-DETR's, matched to the rows of a labels file."""
 
 from pathlib import Path
 from typing import Any

@@ -32,7 +32,7 @@ def converted_folders() -> list[Path]:
 
 
 def ensure_part(folder: Path, write: Callable[[Path], None]) -> None:
-    """Unless the part is intact, replace it with what `write` puts in an empty folder. One process converts at once."""
+    """Unless the part is intact, replace it with what `write` puts in an empty folder. Other processes wait."""
     if is_intact(folder):
         return
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ def split_words(sentence: str) -> list[str]:
 
 
 class WordVectors:
-    """A word that is not in the table reads as the mean of those that are."""
+    """An out-of-vocabulary word gets the mean of the table."""
 
     def __init__(self, words: list[str], table: np.ndarray) -> None:
         self.words, self.table = words, table

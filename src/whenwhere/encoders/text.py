@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class TextEncoder:
-    """`pad` is the token that fills SigLIP's context. Without one the tower is causal, as CLIP's is."""
+    """`pad` is the id of the token that pads SigLIP's input. None means causal attention, as in CLIP."""
 
     def __init__(self, folder: Path, network: Network, pad: int | None) -> None:
         self._network, self._pad = network, pad

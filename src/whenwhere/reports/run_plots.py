@@ -1,4 +1,4 @@
-"""The plots of a run's report, each as a PNG, or nothing if the run has nothing to show in it."""
+"""The plots of a run's report, each as PNG bytes, which are empty if the run has no data for it."""
 
 import io
 import textwrap
@@ -19,7 +19,7 @@ _MARKERS = {"video": "o", "sentence": "^"}
 
 
 def curves(logged: dict[str, list[tuple[int, float]]]) -> bytes:
-    """A panel for each family of figures, such as `loss`."""
+    """A panel for each group of logged scalars, such as `loss/…`."""
     families = {name: list(own) for name, own in groupby(sorted(logged), lambda name: name.partition("/")[0])}
     if not any(len(points) > 1 for points in logged.values()):
         return b""
