@@ -30,7 +30,7 @@ class ImageTower(nn.Module):
         model, normalised = self.model, ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
         if not _is_detector(model):
             vectors = model.vision_model(pixel_values=normalised).pooler_output
-            return (normalize(getattr(model, "visual_projection", nn.Identity())(vectors), dim=-1),)
+            return (normalize(vectors if _is_siglip(model) else model.visual_projection(vectors), dim=-1),)
         grid = model.image_embedder(normalised, interpolate_pos_encoding=True)[0]
         cells, head = grid.flatten(1, 2), model.class_head
         boxes = model.box_predictor(cells, grid, interpolate_pos_encoding=True)
@@ -59,7 +59,7 @@ def image_graph(model: Any, mean: list[float], deviation: list[float], batch: in
 
 def text_graph(model: Any) -> Graph:
     model = _both_towers(model)
-    project = model.text_projection if hasattr(model, "text_projection") else model.text_model.head
+    project = model.text_model.head if _is_siglip(model) else model.text_projection
     width = model.config.text_config.hidden_size
     example = (torch.zeros(1, 5, width), torch.zeros(1, 1, 5, 5))
     return Graph(TextTower(model.text_model, project), example, [[1, -1, width], [1, 1, -1, -1]])
@@ -72,7 +72,7 @@ def write_text_files(model: Any, source: Path, folder: Path) -> None:
     else:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False).backend_tokenizer
     pad = None
-    if model.config.model_type == "siglip":
+    if _is_siglip(model):
         token = json.loads((source / "tokenizer_config.json").read_bytes())["pad_token"]
         pad = tokenizer.token_to_id(token if isinstance(token, str) else token["content"])
     save_tokenizer(tokenizer, folder)
@@ -84,8 +84,12 @@ def write_text_files(model: Any, source: Path, folder: Path) -> None:
     (folder / "shape.json").write_text(json.dumps(shape))
 
 
+def _is_siglip(model: Any) -> bool:
+    return model.config.model_type == "siglip"
+
+
 def _is_detector(model: Any) -> bool:
-    return hasattr(model, "box_head")
+    return model.config.model_type.startswith("owl")
 
 
 def _both_towers(model: Any) -> Any:
