@@ -202,7 +202,7 @@ class Library:
     def steps(self, entry: Entry, segments: Sequence[range], width: int) -> np.ndarray:
         """The frame embeddings of these steps, end to end. Raises `DamagedFeatures`."""
         try:
-            return check_embeddings(read_steps(f"{self.arrays}/{entry.digest}.npy", segments, width))
+            return read_steps(f"{self.arrays}/{entry.digest}.npy", segments, width)
         except (FileNotFoundError, ValueError) as error:
             raise self._damaged(entry) from error
 

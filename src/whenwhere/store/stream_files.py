@@ -34,17 +34,22 @@ def read_stream(file: Path) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 def read_steps(file: str, segments: Sequence[range], width: int) -> np.ndarray:
-    """Some rows of a float16 stream, end to end. A search reads hundreds of files, too many to memory-map."""
+    """Some rows of float16 embeddings, end to end. A search reads hundreds of files, too many to memory-map."""
     row_bytes, parts = 2 * width, []
     with open(file, "rb", buffering=0) as source:  # noqa: PTH123
         for steps in segments:
             source.seek(_HEADER_BYTES + row_bytes * steps.start)
             parts.append(source.read(row_bytes * len(steps)))
-    return np.frombuffer(b"".join(parts), np.float16).reshape(sum(map(len, segments)), width)
+            if len(parts[-1]) < row_bytes * len(steps):
+                raise ValueError("it is cut short")
+    data = b"".join(parts)
+    vectors = np.frombuffer(data, np.float16).reshape(-1, width)
+    return check_embeddings(vectors) if 0 in data[1::row_bytes] else vectors  # A quick test of each row's first value.
 
 
 def check_embeddings(vectors: np.ndarray) -> np.ndarray:
     """Pass [T, D] embeddings through. No encoder gives a zero vector, so one means that the file was zero-filled."""
-    if not vectors[:, 0].all() and not vectors[vectors[:, 0] == 0].any(axis=1).all():
+    firsts = np.asarray(vectors)[:, 0]
+    if not firsts.all() and not vectors[firsts == 0].any(axis=1).all():
         raise ValueError("it is filled with zeros")
     return vectors
