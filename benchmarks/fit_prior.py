@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from evaluation_data import data_folder
 from PIL import Image
+from whenwhere.models.moment.proposals import Proposals
 
 from whenwhere.core.features import VideoFeatures, unit
 from whenwhere.core.spans import span_iou
@@ -17,7 +18,6 @@ from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment import prior
 from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.models.moment.decoding import best_indices, choose_spans
-from whenwhere.models.moment.proposals import Proposals
 from whenwhere.pipeline.footage import footage_features
 
 ENCODER = load_encoder("clip-b32")

@@ -8,8 +8,8 @@ from planted_features import QUICK, SMALL_PAPER, load_rows, weights_of, write_ro
 
 import whenwhere
 from whenwhere.adaptation.pairs import Scored, choose_pairs, score_pairs
-from whenwhere.models.moment.inputs import Clip, TokenFeatures
-from whenwhere.models.moment.network import MomentNetwork
+from whenwhere.models.moment.correction import CorrectionNetwork
+from whenwhere.models.moment.inputs import PriorClip, PriorTokens
 from whenwhere.models.moment.settings import MomentSettings
 
 SCORES = np.array([[0.9, 0.8, 0.1], [0.7, 0.2, 0.3], [0.1, 0.1, 0.6]])
@@ -34,9 +34,9 @@ def test_mining_rules(rule, per_video, share, pairs):
 
 def test_the_shortlist_keeps_the_true_pairs_and_their_exact_scores():
     vectors = np.eye(80, dtype=np.float32)
-    clips = [Clip.plain(np.tile(vector, (3, 1)), np.arange(4)) for vector in vectors]
-    phrases = [TokenFeatures("", np.ones((2, 4)), vector, 5 * vector) for vector in vectors]
-    network = MomentNetwork(MomentSettings(video_width=80, word_width=4)).eval()
+    clips = [PriorClip(np.tile(vector, (3, 1)), np.arange(4), np.zeros((3, 4)), np.ones(3)) for vector in vectors]
+    phrases = [PriorTokens("", np.ones((2, 4)), vector, 5 * vector) for vector in vectors]
+    network = CorrectionNetwork(MomentSettings(video_width=80, word_width=4), 1)
     scored = score_pairs(network, clips, phrases, shortlist=3)
     with torch.no_grad():
         exact = network.interaction.all_pairs(network.video(clips), network.sentence(phrases)).numpy()

@@ -7,22 +7,27 @@ from whenwhere.core.features import VideoFeatures, grid, unit
 from whenwhere.core.spans import span_iou
 from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.growth import grow, grown_spans
-from whenwhere.models.moment.prior import Prior
-from whenwhere.models.moment.proposals import Proposals
+from whenwhere.models.moment.prior import shipped_prior
 from whenwhere.models.moment.query import QueryEmbedding
-from whenwhere.models.moment.tightening import tighten
+from whenwhere.models.moment.refinement import refine_span
+from whenwhere.models.moment.temporal_map import TemporalMap
+from whenwhere.models.moment.terms import SpanScores
 
 RANDOM = np.random.default_rng(0)
 BACKGROUND = unit(RANDOM.normal(size=(50, 128)))
 SCENE, SENTENCE = unit(RANDOM.normal(size=(2, 128)))
 
 
+def scored(video):
+    return SpanScores(video, QueryEmbedding(BACKGROUND, SENTENCE).relevance(video), shipped_prior(1).span_weights)
+
+
 def ranked(steps, events, top):
     vectors = SCENE + np.random.default_rng(steps).normal(0, 0.01, (steps, 128))
     for start, end in events:
         vectors[start:end] += 0.4 * SENTENCE
-    outline = Proposals(VideoFeatures(vectors, grid(steps, 1), "x"), BACKGROUND)
-    return outline.seconds()[choose_spans(outline.seconds(), Prior(outline, SENTENCE).logits, top, 0.3)]
+    outline = TemporalMap(VideoFeatures(vectors, grid(steps, 1), "x"), BACKGROUND)
+    return outline.seconds()[choose_spans(outline.seconds(), scored(outline).logits, top, 0.3)]
 
 
 @pytest.mark.parametrize("length", [2, 45, 180, 1200])
@@ -64,5 +69,5 @@ def test_a_brief_match_is_parted_from_a_neighbour_only_if_that_is_no_match(neigh
     vectors = np.tile(SCENE, (40, 1))
     vectors[20:23] += 0.6 * SENTENCE
     vectors[23:28] += neighbour * SENTENCE
-    prior = Prior(Proposals(VideoFeatures(vectors, grid(40, 1), "x"), BACKGROUND), SENTENCE)
-    assert tighten(prior, QueryEmbedding(BACKGROUND, SENTENCE), 20, 28) == expected
+    prior = scored(TemporalMap(VideoFeatures(vectors, grid(40, 1), "x"), BACKGROUND))
+    assert refine_span(prior, QueryEmbedding(BACKGROUND, SENTENCE), 20, 28) == expected

@@ -4,17 +4,17 @@ import torch
 
 from whenwhere.models.moment.inputs import Clip, TokenFeatures
 from whenwhere.models.moment.losses import contrastive_loss, domain_distance
-from whenwhere.models.moment.network import MomentNetwork
+from whenwhere.models.moment.paper import PaperNetwork
 from whenwhere.models.moment.settings import MomentSettings
 
 RANDOM = np.random.default_rng(0)
-CLIPS = [Clip.plain(RANDOM.normal(size=(steps, 6)), np.arange(steps + 1)) for steps in (5, 30, 12)]
-PHRASES = [TokenFeatures("", RANDOM.normal(size=(words, 4)), np.zeros(0), np.zeros(0)) for words in (2, 7, 3)]
+CLIPS = [Clip(RANDOM.normal(size=(steps, 6)), np.arange(steps + 1)) for steps in (5, 30, 12)]
+PHRASES = [TokenFeatures("", RANDOM.normal(size=(words, 4))) for words in (2, 7, 3)]
 
 
 def network(**changes):
     torch.manual_seed(0)
-    return MomentNetwork(MomentSettings(prior=False, width=8, heads=2, video_width=6, word_width=4, **changes)).eval()
+    return PaperNetwork(MomentSettings(prior=False, width=8, heads=2, video_width=6, word_width=4, **changes)).eval()
 
 
 def test_scores_follow_equations_6_to_8():

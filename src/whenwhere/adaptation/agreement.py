@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from whenwhere.encoders.glove import split_words
-from whenwhere.models.moment.prior import shape_logits
+from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.moment_examples import MomentExample
 from whenwhere.training.moment_task import MomentTask
 
@@ -33,13 +33,13 @@ def with_rivals(examples: Sequence[MomentExample]) -> list[MomentExample]:
     return asked
 
 
-def matches(task: MomentTask, asked: Sequence[MomentExample]) -> np.ndarray:
+def matches(task: CorrectionTask, asked: Sequence[MomentExample]) -> np.ndarray:
     """[N, 1 + RIVALS], the log-evidence that each sentence of `with_rivals` has a moment in its clip."""
     evidence = []
     for reading, added in task.corrected(asked):
-        shape = shape_logits(reading.shortlist.terms)
+        shape = reading.video_logits
         usual = np.exp(shape - _log_sum_exp(shape)) @ added
-        evidence.append(_log_sum_exp(reading.shortlist.logits + added - usual))
+        evidence.append(_log_sum_exp(reading.candidates.logits + added - usual))
     return np.reshape(evidence, (-1, 1 + RIVALS))
 
 

@@ -13,8 +13,8 @@ from whenwhere.adaptation.choice import FOLDS, LABEL_FREE_BAR, Judge, folds_of
 from whenwhere.adaptation.regression import Mix, Regression
 from whenwhere.core.settings import Settings
 from whenwhere.models.moment.adapter import QueryAdapter
+from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.moment_examples import MomentExample
-from whenwhere.training.moment_task import MomentTask
 from whenwhere.training.protocol import Run, Technique
 
 _JUDGED_STEPS = 32_000
@@ -44,7 +44,7 @@ class LabelCalibration:
 
     def __init__(self, run: Run, examples: Sequence[MomentExample]) -> None:
         self.run, self.examples = run, [example for example in examples if not example.absent]
-        self.outputs = cast(MomentTask, run.task).network.correction.span_outputs()
+        self.outputs = cast(CorrectionTask, run.task).network.correction.span_outputs()
         self.start = [parameter.detach().clone() for parameter in self.outputs]
 
     def finish(self) -> None:
@@ -66,22 +66,22 @@ class LabelCalibration:
 
 def _calibrate(run: Run, examples: Sequence[MomentExample], mix: Mix, name: str) -> bool:
     """Each fold is judged by a fit to the others. Returns whether the calibration is kept."""
-    task = cast(MomentTask, run.task)
+    task = cast(CorrectionTask, run.task)
     folds = folds_of(task, examples)
     if len(set(folds)) < FOLDS:
         return False
-    regression = Regression(task.finder, examples, folds)
+    regression = Regression(task, examples, folds)
     order = np.random.default_rng(0).permutation(len(examples))
     order = np.sort(order[np.cumsum([len(examples[n].clip.vectors) for n in order]) <= _JUDGED_STEPS])
     judged = [[examples[n] for n in order[folds[order] == fold]] for fold in range(FOLDS)]
-    labelled, earlier = regression.labelled, list(task.finder.calibrations)
+    labelled, earlier = regression.labelled, list(task.model.adapters)
     asked = judged if labelled else list(map(with_rivals, judged))
     fits: list[QueryAdapter] = []
 
     def measure() -> np.ndarray:
         scores = []
         for fold, held in enumerate(asked):
-            task.calibrate(earlier + fits[fold : fold + 1])
+            task.set_adapters(earlier + fits[fold : fold + 1])
             scores += [*(task.quality(held) if labelled else matches(task, held))]
         return np.array(scores) if labelled else standing(np.array(scores))
 
@@ -91,5 +91,5 @@ def _calibrate(run: Run, examples: Sequence[MomentExample], mix: Mix, name: str)
     trial = judge.trial(name)
     trial.kept = trial.passed or not (labelled or run.settings.fallback)
     run.trials.append(trial)
-    task.calibrate(earlier + ([regression.fit(mix)] if trial.kept else []))
+    task.set_adapters(earlier + ([regression.fit(mix)] if trial.kept else []))
     return trial.kept

@@ -10,7 +10,7 @@ import torch
 from whenwhere.adaptation.agreement import matches, pair_scores, standing, with_rivals
 from whenwhere.adaptation.choice import LABEL_FREE_BAR, Judge, folds_of
 from whenwhere.training.linked_task import LinkedTask
-from whenwhere.training.moment_task import MomentTask
+from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.protocol import Run, Trial
 
 _JUDGED_ROWS, _GUARDED_ROWS = 192, 32
@@ -30,7 +30,7 @@ def set_judge(run: Run, has_learned: bool, trains_on_labels: bool) -> None:
         judge = Judge(partial(task.quality, held), map(task.group, held), _LABELLED_BAR, labelled=True)
         run.labelled = _without(run, run.labelled, held) if trains_on_labels else run.labelled
     elif held := _held_out(run, run.pairs):
-        if isinstance(task, MomentTask):
+        if isinstance(task, CorrectionTask):
             judge = _moment_judge(task, held, run.paired)
         elif isinstance(task, LinkedTask) and (run.source or not has_learned):
             known = _some(run.validation or run.source, _GUARDED_ROWS)
@@ -40,7 +40,7 @@ def set_judge(run: Run, has_learned: bool, trains_on_labels: bool) -> None:
     run.judge = judge.trial if judge else lambda name: Trial(name, 0, 0, 0, labelled=False, passed=False)
 
 
-def _moment_judge(task: MomentTask, held: Sequence[Any], paired: bool) -> Judge:
+def _moment_judge(task: CorrectionTask, held: Sequence[Any], paired: bool) -> Judge:
     """The pair score shows best that a network knows the target, but also rises for one whose spans got worse.
 
     So the spans must stand out no less. On mined pairs nearly any training raises it, so there only the spans count.

@@ -34,7 +34,7 @@ def prepare_run(
     run.labelled = task.examples(data.labelled)
     if unpaired and isinstance(task, MomentTask):
         if any(kind.trains for kind, _ in techniques.values()):  # Otherwise a large library need not be held.
-            run.target = unpaired_examples(task.finder, target.videos, target.sentences)
+            run.target = unpaired_examples(task, target.videos, target.sentences)
     elif unpaired and not mined:
         raise InputError("No sentence matches any of the target's footage. Give --sentences that describe it.")
     run.techniques = {name: kind(options, run) for name, (kind, options) in techniques.items()}

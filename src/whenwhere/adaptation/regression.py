@@ -12,10 +12,10 @@ import numpy as np
 
 from whenwhere.core.features import unit
 from whenwhere.core.spans import coverage
-from whenwhere.models.moment.adapter import PLACES, QueryAdapter, likeness, stretched
-from whenwhere.models.moment.inputs import WINDOW_STEPS
-from whenwhere.models.moment.prior import Prior, shape_logits
-from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.models.moment.adapter import PLACES, QueryAdapter, kernel, stretched
+from whenwhere.models.moment.temporal_map import WINDOW_STEPS
+from whenwhere.models.moment.terms import SpanScores
+from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.moment_examples import MomentExample
 
 _ANCHORS, _RIDGE = 1024, 10.0
@@ -32,19 +32,19 @@ class Mix(NamedTuple):
 class Regression:
     """The sums over examples that a fit needs, so that folds of them are quick to fit."""
 
-    def __init__(self, finder: MomentFinder, examples: Sequence[MomentExample], folds: np.ndarray) -> None:
+    def __init__(self, task: CorrectionTask, examples: Sequence[MomentExample], folds: np.ndarray) -> None:
         self.folds, self.labelled = folds, bool(examples[0].windows)
         self.sentences = np.stack([example.phrase.vector for example in examples])
-        self.typical, width = finder.background.mean(axis=0), self.sentences.shape[1]
+        self.typical, width = task.model.bank.mean(axis=0), self.sentences.shape[1]
         repeats = Counter((example.clip, example.windows) for example in examples)
         self.weights = np.array([(3 - self.labelled) / repeats[e.clip, e.windows] for e in examples])
         self.scatter = np.zeros((folds.max() + 1, width, width))
         """For each fold, how frames vary within a video."""
         looks, seen = [], set()
         for example, fold in zip(examples, folds, strict=True):
-            prior = finder.question_of(example.phrase.vector).read(example.outline(finder))
-            mean = prior.outline.vectors.mean(axis=0)
-            centred = prior.outline.vectors - mean
+            prior = task.span_scores(example)
+            mean = prior.video.vectors.mean(axis=0)
+            centred = prior.video.vectors - mean
             if example.clip not in seen:
                 seen.add(example.clip)
                 self.scatter[fold] += centred.T @ centred
@@ -63,14 +63,14 @@ class Regression:
         looks, centre = self.looks[rows] - mean, sentences.mean(axis=0)
         distinct = np.random.default_rng(0).permutation(np.unique(sentences, axis=0))
         anchors = unit(distinct[:_ANCHORS] - centre)
-        kernel = likeness(sentences - centre, anchors).astype(np.float64)
-        penalty = _RIDGE * (likeness(anchors, anchors) + 1e-3 * np.eye(len(anchors)))
-        table = np.linalg.solve(kernel.T * weights @ kernel + penalty, kernel.T * weights @ looks)
+        features = kernel(sentences - centre, anchors).astype(np.float64)
+        penalty = _RIDGE * (kernel(anchors, anchors) + 1e-3 * np.eye(len(anchors)))
+        table = np.linalg.solve(features.T * weights @ features + penalty, features.T * weights @ looks)
         # What all videos share says nothing, and what all guessed moments share is only the prior's own habit.
         mean[: width * (2 - self.labelled)] = 0
         table = np.vstack([table, mean * len(looks) / (len(looks) + 20)])
         video, moment, place = np.split(table, [width, 2 * width], axis=1)
-        fitted = np.column_stack([kernel, np.ones(len(kernel))])
+        fitted = np.column_stack([features, np.ones(len(features))])
 
         def spread(directions: np.ndarray) -> float:
             return float(np.sqrt((directions @ within * directions).sum(axis=1).mean())) + 1e-12
@@ -88,9 +88,9 @@ class Regression:
         return QueryAdapter(centre, anchors, np.hstack([shift, mix.place * place], dtype=np.float32))
 
 
-def _likely(prior: Prior) -> np.ndarray:
+def _likely(prior: SpanScores) -> np.ndarray:
     """[T], the chance that each step is in the moment, with the sentence's evidence counted twice."""
-    outline, logits = prior.outline, 2 * prior.logits - shape_logits(prior.terms())
+    video, logits = prior.video, 2 * prior.logits - prior.video_logits
     chances = np.exp(logits - logits.max())
-    starts, ends = (np.bincount(edges, chances, len(outline) + 1) for edges in (outline.first, outline.last))
+    starts, ends = (np.bincount(edges, chances, len(video) + 1) for edges in (video.first, video.last))
     return ((starts - ends).cumsum()[:-1] / chances.sum()).clip(min=0)

@@ -28,7 +28,7 @@ _PLAUSIBLE, _UNUSUAL = 1.0, 2.5
 
 def mine_rows(finder: MomentFinder, videos: dict[Path, float | None], sentences: Sequence[str]) -> list[Sample]:
     """Confident pairs, as unlabelled rows whose segment is the window."""
-    random, background = np.random.default_rng(0), finder.background
+    random, background = np.random.default_rng(0), finder.corrected.bank
     texts = [sentences[n] for n in random.permutation(len(sentences))[:_SENTENCES]]
     encoder = load_encoder(finder.encoder)
     directions = np.stack([encoder.encode_text(text).vector for text in texts]) - background.mean(axis=0)

@@ -51,7 +51,7 @@ def scan(
     place = place / folder if folder and not library else place
     paths = [] if library else list_media(place) if place.is_dir() else [place]
     finder = load_finder(optional_path(model), encoder, paths, fixed={str(place): library.encoder if library else None})
-    if not isinstance(finder, MomentFinder) or not finder.uses_prior:
+    if not isinstance(finder, MomentFinder):
         raise InputError(f"{model} cannot scan. Use a moment model of the default preset, or none.")
 
     def videos(finder: MomentFinder) -> Iterator[tuple[str, VideoFeatures]]:

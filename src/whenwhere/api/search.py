@@ -14,7 +14,8 @@ from whenwhere.core.files import StrPath
 from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import Sample, clean_sentence
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.models.moment.query import QueryEmbedding, probability
+from whenwhere.models.moment.proposal import sigmoid
+from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.pipeline.answers import load_finder
 from whenwhere.pipeline.moments import FOUND, MomentFinder
 from whenwhere.pipeline.searching import Hit, search_library
@@ -32,11 +33,12 @@ class Searcher:
         self.library = Library(path(library))
         fixed: dict[str, str | None] = {f"the library {library}": self.library.encoder}
         finder = load_finder(optional_path(model), encoder, [], True, detector, fixed)
-        if isinstance(finder, PixelFinder) or (isinstance(finder, TubeFinder) and not finder.moments.uses_prior):
+        if isinstance(finder, PixelFinder):
             raise InputError(f"{model} has preset paper, whose scores do not compare across videos. Use the default.")
         assert isinstance(finder, TubeFinder)
         self.tubes: TubeFinder = finder
         self.moments: MomentFinder = finder.moments
+        self.model = finder.moments.corrected
 
     def question(
         self, sentence: str, image: Path | IO[bytes] | None = None, exclude: str | None = None
@@ -47,7 +49,7 @@ class Searcher:
 
             [picture] = encoder.encode_images([np.asarray(read_picture(image).resize(encoder.size))])
         wordless = image and not sentence.strip()
-        asked = QueryEmbedding(self.moments.background) if wordless else self.moments.question(clean_sentence(sentence))
+        asked = QueryEmbedding(self.model.bank) if wordless else self.model.encode_text(clean_sentence(sentence))
         unwanted = encoder.encode_text(clean_sentence(exclude)).vector if exclude else None
         return replace(asked, picture=picture, excluded=unwanted)
 
@@ -74,8 +76,8 @@ class Searcher:
     ) -> list[float]:
         """The score of each second of a video."""
         listed = LibraryView(self.library, chosen_region(region)).each([entry])
-        odds = [self.moments.step_odds(features, " ".join(sentence.split()), question) for _, features in listed]
-        return probability(np.ravel(odds).astype(float)).round(3).tolist()
+        odds = [self.model.step_odds(features, question) for _, features in listed]
+        return sigmoid(np.ravel(odds).astype(float)).round(3).tolist()
 
 
 def search(

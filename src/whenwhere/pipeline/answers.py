@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from whenwhere.core.progress import track
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample
-from whenwhere.models.moment.adapter import unpack_calibrations
+from whenwhere.models.moment.model import load_moment_model
 from whenwhere.pipeline.footage import pick_encoder
 from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.pipeline.tubes import PixelFinder, TubeFinder, load_tube_finder
-
-if TYPE_CHECKING:
-    from whenwhere.models.folder import Card
 
 
 class Finder(Protocol):
@@ -43,25 +40,10 @@ def load_finder(
         encoder = pick_encoder(encoder, paths, {f"the model {model}": card.encoder, **(fixed or {})})
         if card.task == "tube":
             return load_tube_finder(model, card, MomentFinder(encoder, thorough=thorough), detector)
-        moments = _moment_finder(model, card, encoder)
+        moments = MomentFinder(encoder, load_moment_model(model, card))
     moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed))
     moments.thorough = thorough
     return TubeFinder(moments, detector) if boxes else moments
-
-
-def _moment_finder(model: Path, card: "Card", encoder: str) -> MomentFinder:
-    """A model whose network adds nothing, as after most runs of `adapt`, answers without torch."""
-    from whenwhere.models.folder import read_weights
-
-    weights = read_weights(model, card)
-    outputs = [array for name, array in weights.items() if name.startswith("correction.") and ".context." not in name]
-    if outputs and not any(array.any() for array in outputs):
-        finder = MomentFinder(encoder)
-        finder.calibrations = unpack_calibrations(weights)
-        return finder
-    from whenwhere.models.moment.model import MomentModel
-
-    return MomentFinder(encoder, MomentModel.load(model, card))
 
 
 def answer_rows(finder: Finder, samples: Sequence[Sample], top: int) -> list[Answer]:

@@ -1,34 +1,23 @@
 """Ranked moments for a sentence, with or without a trained model."""
 
-from dataclasses import replace
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.features import VideoFeatures, grid
+from whenwhere.core.features import VideoFeatures
 from whenwhere.core.paths import is_features
 from whenwhere.core.results import Answer, Moment, Region
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.models.moment.adapter import QueryAdapter
-from whenwhere.models.moment.bank import bank_vectors
-from whenwhere.models.moment.decoding import choose_spans
-from whenwhere.models.moment.growth import grown_spans
-from whenwhere.models.moment.prior import Prior
-from whenwhere.models.moment.proposals import Proposals
-from whenwhere.models.moment.query import QueryEmbedding, probability
-from whenwhere.models.moment.tightening import tighten
+from whenwhere.models.moment.corrected import CorrectedPrior
+from whenwhere.models.moment.model import MomentModel
+from whenwhere.models.moment.proposal import sigmoid
 from whenwhere.pipeline.footage import footage_features
 from whenwhere.store.sparse_features import SparseVideo
-from whenwhere.store.video_features import SECONDS_PER_STEP
-
-if TYPE_CHECKING:
-    from whenwhere.models.moment.inputs import TokenFeatures
-    from whenwhere.models.moment.model import MomentModel
 
 FOUND = 0.5
 """The score from which a moment counts as a match."""
@@ -40,113 +29,57 @@ _CLOSE_LOOKS, _NEAR_RIVAL = (3, 1), 0.7
 class MomentFinder:
     """Answers rows. Each answer depends on its own row alone."""
 
-    def __init__(self, encoder: str, model: "MomentModel | None" = None, thorough: bool = False) -> None:
-        self.encoder, self.model, self.thorough = encoder, model, thorough
-        self.calibrations: list[QueryAdapter] = model.calibrations if model else []
+    def __init__(self, encoder: str, model: MomentModel | None = None, thorough: bool = False) -> None:
+        self.encoder, self.model, self.thorough = encoder, model or CorrectedPrior(encoder), thorough
         self._first_look = lru_cache(maxsize=1)(self._look)
-        self._outline = lru_cache(maxsize=1)(self.outline)
+        self._video = lru_cache(maxsize=1)(self.model.encode_video)
 
     @property
-    def uses_prior(self) -> bool:
-        return self.model is None or self.model.settings.prior
-
-    @cached_property
-    def background(self) -> np.ndarray:
-        return bank_vectors(load_encoder(self.encoder))
+    def corrected(self) -> CorrectedPrior:
+        if not isinstance(self.model, CorrectedPrior):
+            raise InputError("A model of preset paper cannot search or scan: its scores do not compare across videos.")
+        return self.model
 
     def features(
         self, path: Path, duration: float | None, segment: Span | None = None, region: Region | None = None
     ) -> VideoFeatures:
         """The footage's features, checked against what will read them."""
-        width = self.model.width_of(path) if self.model else self.background.shape[1]
-        features = footage_features(path, duration, self.encoder, region)
+        width, features = self.model.width(path), footage_features(path, duration, self.encoder, region)
         if features.vectors.shape[1] != width:
             raise InputError(
                 f"{path} has features {features.vectors.shape[1]} wide, but {width} is expected of {self.encoder}. "
                 "Extract them again, or correct the encoder in features.json."
             )
-        if self.uses_prior:
-            features = features.resampled(grid(features.duration, SECONDS_PER_STEP))
+        features = self.model.steps(features)
         return features.within(*segment) if segment else features
 
-    def outline(self, features: VideoFeatures) -> Proposals:
-        return Proposals(features, self.background)
-
-    def phrase(self, query: str) -> "TokenFeatures":
-        assert self.model
-        if not self.uses_prior:
-            return self.model.glove_phrase(query)
-        return self.model.phrase(query, load_encoder(self.encoder).encode_text(query), self.background.mean(axis=0))
-
-    def question(self, query: str) -> QueryEmbedding:
-        plain, reworded = (load_encoder(self.encoder).encode_text(lead + query).vector for lead in ("", "a video of "))
-        return replace(self.question_of(plain), reworded=reworded)
-
-    def question_of(self, sentence: np.ndarray) -> QueryEmbedding:
-        """From the sentence's vector alone, which is enough to rank spans."""
-        return reduce(QueryEmbedding.calibrated, self.calibrations, QueryEmbedding(self.background, sentence))
-
     def answer(self, sample: Sample, top: int) -> Answer:
-        question = self.question(sample.query) if self.uses_prior else None  # Before any long decoding.
-        features, coarse = self._first_look(sample.path, sample.duration, sample.segment, sample.region)
-        if question:
-            if coarse:
-                features = self._looked_closer(features, coarse, sample.query, question)
-            spans, odds = self.ranked(question.read(self._outline(features)), sample.query, question, top, OVERLAP)
-            scores = probability(odds)
-        else:
-            spans, scores = self._grown(features, sample, top)
-        # A moment ranked lower never scores higher.
-        moments = [moment(sample.video, *both) for both in zip(spans, np.minimum.accumulate(scores), strict=True)]
+        query = self.model.encode_text(sample.query)  # Before any long decoding.
+        features, sparse = self._first_look(sample.path, sample.duration, sample.segment, sample.region)
+        if sparse:
+            features = self._looked_closer(features, sparse, query)
+        found = self.model.propose(self._video(features, sample.path), query, top, OVERLAP)
+        scores = np.minimum.accumulate(sigmoid(np.array([proposal.odds for proposal in found])))
+        moments = [moment(sample.video, np.array(p.span), score) for p, score in zip(found, scores, strict=True)]
         return Answer(sample.query, moments[0].score >= FOUND, tuple(moments))
 
     def _look(
         self, path: Path, duration: float | None, segment: Span | None, region: Region | None
     ) -> tuple[VideoFeatures, SparseVideo | None]:
-        may_glance = self.uses_prior and not (self.thorough or segment or is_features(path))
-        coarse = SparseVideo.open(path, load_encoder(self.encoder), region) if may_glance else None
-        return coarse.features() if coarse else self.features(path, duration, segment, region), coarse
+        may_skip = isinstance(self.model, CorrectedPrior) and not (self.thorough or segment or is_features(path))
+        sparse = SparseVideo.open(path, load_encoder(self.encoder), region) if may_skip else None
+        return sparse.features() if sparse else self.features(path, duration, segment, region), sparse
 
-    def _looked_closer(
-        self, features: VideoFeatures, coarse: SparseVideo, query: str, question: QueryEmbedding
-    ) -> VideoFeatures:
+    def _looked_closer(self, features: VideoFeatures, sparse: SparseVideo, query: Any) -> VideoFeatures:
         """With every step seen around the ends of the best moment and its near rivals, and then of the winner."""
         seen: set[tuple[int, int]] = set()
         for count in _CLOSE_LOOKS:
-            spans, odds = self.ranked(question.read(self._outline(features)), query, question, count, OVERLAP)
-            if not (gaps := coarse.gaps_at(spans[odds >= odds[0] - _NEAR_RIVAL].ravel()) - seen):
+            found = self.model.propose(self._video(features, sparse.path), query, count, OVERLAP)
+            ends = [end for proposal in found if proposal.odds >= found[0].odds - _NEAR_RIVAL for end in proposal.span]
+            if not (gaps := sparse.gaps_at(ends) - seen):
                 break
-            features, seen = coarse.closer(features, gaps), seen | gaps
+            features, seen = sparse.closer(features, gaps), seen | gaps
         return features
-
-    def ranked(
-        self, prior: Prior, query: str, question: QueryEmbedding, top: int, overlap: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """[N, 2] spans, best first, and each one's own log-odds of being a match."""
-        outline, spans = prior.outline, prior.outline.seconds()
-        reading = self.model.read(prior, self.phrase(query)) if self.model and query else None
-        chosen = choose_spans(spans, prior.logits, top, overlap, reading.correct if reading else None)
-        scored = []
-        for candidate in chosen:
-            first, last = tighten(prior, question, outline.first[candidate], outline.last[candidate])
-            learned = reading.presence(slice(first, last)).mean() if reading else 0
-            scored.append((*outline.edges[[first, last]], question.span_odds(outline.vectors[first:last]) + learned))
-        return np.array(scored)[:, :2], np.array(scored)[:, 2]
-
-    def step_odds(self, features: VideoFeatures, query: str, question: QueryEmbedding) -> np.ndarray:
-        """[T], the log-odds that each step is a match."""
-        odds = question.log_odds(features.vectors)
-        if self.model and query:
-            prior = question.read(self._outline(features))
-            odds += self.model.read(prior, self.phrase(query)).presence(slice(0, len(odds)))
-        return odds
-
-    def _grown(self, features: VideoFeatures, sample: Sample, top: int) -> tuple[np.ndarray, np.ndarray]:
-        assert self.model
-        clip, settings = self.model.whole_clip(features, sample.path), self.model.settings
-        scores = self.model.step_scores(clip, self.phrase(sample.query))
-        steps = grown_spans(scores, top, settings.growth_ratio, settings.growth_floor)
-        return clip.edges[steps], np.array([scores[first:last].mean() for first, last in steps])
 
 
 def moment(video: str, span: np.ndarray, score: float | np.ndarray) -> Moment:

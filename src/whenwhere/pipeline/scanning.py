@@ -8,7 +8,7 @@ import numpy as np
 
 from whenwhere.core.features import VideoFeatures
 from whenwhere.models.moment.bouts import segment
-from whenwhere.models.moment.query import probability
+from whenwhere.models.moment.proposal import sigmoid
 from whenwhere.pipeline.moments import MomentFinder
 
 
@@ -61,15 +61,15 @@ def scan_videos(
     videos: Iterable[tuple[str, VideoFeatures]], finder: MomentFinder, sentences: Sequence[str], none: Sequence[str]
 ) -> Scan:
     """Each step goes to one sentence, or to none: when no sentence has even odds, or one of `none` fits better."""
-    questions = {sentence: finder.question(sentence) for sentence in [*sentences, *none]}
+    questions = {sentence: finder.corrected.encode_text(sentence) for sentence in [*sentences, *none]}
     scan = Scan(list(sentences), {}, [])
     for video, features in videos:
         scan.durations[video] = features.duration
-        odds = np.stack([finder.step_odds(features, *asked) for asked in questions.items()], axis=1)
+        odds = np.stack([finder.corrected.step_odds(features, asked) for asked in questions.values()], axis=1)
         nothing = odds[:, len(sentences) :].max(axis=1, initial=0)
         for state, first, last in segment(np.column_stack([odds[:, : len(sentences)], nothing])):
             if state < len(sentences):
                 start, end = features.edges[[first, last]].round(3).tolist()
-                score = round(float(probability(odds[first:last, state].mean())), 4)
+                score = round(float(sigmoid(odds[first:last, state].mean())), 4)
                 scan.bouts.append(Bout(video, sentences[state], start, end, score))
     return scan

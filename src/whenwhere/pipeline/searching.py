@@ -9,8 +9,9 @@ import numpy as np
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.results import Moment
 from whenwhere.core.spans import span_iou
-from whenwhere.models.moment.inputs import WINDOW_STEPS
-from whenwhere.models.moment.query import QueryEmbedding, probability
+from whenwhere.models.moment.proposal import sigmoid
+from whenwhere.models.moment.query import QueryEmbedding
+from whenwhere.models.moment.temporal_map import WINDOW_STEPS
 from whenwhere.pipeline.moments import MomentFinder, moment
 from whenwhere.pipeline.shortlist import Lead, leads
 from whenwhere.store.library import Entry
@@ -47,11 +48,11 @@ def search_library(
 
     def ranked(entry: Entry, window: VideoFeatures, bar: float) -> list[_Found]:
         whole = window.edges[0] == 0 and window.duration == entry.duration
-        prior = (question if whole else replace(question, place=None)).read(finder.outline(window))
+        model, asked = finder.corrected, question if whole else replace(question, place=None)
         steps = question.log_odds(window.vectors)
         rises = max(_rises(steps > max(bar, level)) for level in (0, min(0, np.median(steps))))
-        spans, odds = finder.ranked(prior, query, question, min(top, rises + 1 + whole), overlap=0)
-        return [_Found(own, span, entry, window) for own, span in zip(odds, spans, strict=True)]
+        proposals = model.propose(model.encode_video(window), asked, min(top, rises + 1 + whole), overlap=0)
+        return [_Found(proposal.odds, np.array(proposal.span), entry, window) for proposal in proposals]
 
     asked, top = top, max(top, _CLOSE_LOOKS)
     found: list[_Found] = []
@@ -75,7 +76,7 @@ def search_library(
             nearest = max(again, key=lambda f: float(span_iou(f.span, first.span)))
             if span_iou(nearest.span, first.span) > 0:
                 found = _best_apart([f for f in found if f is not first], [nearest])
-    return [Hit(f.entry, moment(str(f.entry.path), f.span, probability(np.array(f.odds)))) for f in found[:asked]]
+    return [Hit(f.entry, moment(str(f.entry.path), f.span, sigmoid(np.array(f.odds)))) for f in found[:asked]]
 
 
 def _rises(above: np.ndarray) -> int:

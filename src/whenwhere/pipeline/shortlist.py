@@ -44,7 +44,7 @@ class Sketches(NamedTuple):
 
 def leads(view: LibraryView, entries: Sequence[Entry], question: QueryEmbedding) -> Iterator[Lead]:
     """Nearly best first, for as long as they are asked for."""
-    if not (held := _sketches(view, entries, question.background)):
+    if not (held := _sketches(view, entries, question.bank)):
         return
     rough, done = question.odds_by(held.sketch.dot, held.bar, held.spread), 0
     while len(batch := np.sort(best_indices(rough + held.hope, _FIRST_BATCH + 4 * done)[done:])):
@@ -55,7 +55,7 @@ def leads(view: LibraryView, entries: Sequence[Entry], question: QueryEmbedding)
         read, vectors = [], []
         for video, group in groupby(listed, itemgetter(0)):
             own = list(group)
-            found = view.steps(entries[held.owners[video]], [steps for *_, steps in own], question.background.shape[1])
+            found = view.steps(entries[held.owners[video]], [steps for *_, steps in own], question.bank.shape[1])
             if found is not None:
                 read += own
                 vectors.append(found)

@@ -1,21 +1,21 @@
-"""A bank of everyday sentences, against which a sentence's similarity to a frame is judged."""
+"""The query bank: everyday sentences against which a query's similarity to a frame is normalised."""
 
-from importlib.resources import files
+from collections.abc import Sequence
 
 import numpy as np
 
 from whenwhere.encoders.dual import Encoder
+from whenwhere.models.moment.prior import shipped_prior
 from whenwhere.store.cache import Cache
 
 
 def bank_sentences() -> list[str]:
-    return files(__package__).joinpath("bank.txt").read_text("utf-8").splitlines()
+    return list(shipped_prior().bank)
 
 
-def bank_vectors(encoder: Encoder) -> np.ndarray:
-    """[K, D]."""
-    bank = bank_sentences()
+def bank_vectors(encoder: Encoder, sentences: Sequence[str] = ()) -> np.ndarray:
+    """[K, D], of these sentences or else of the current prior's."""
+    bank = list(sentences) or bank_sentences()
     return Cache().remember(
-        f"{encoder.identity}/background/{bank}",
-        lambda: np.stack([encoder.encode_text(sentence).vector for sentence in bank]),
+        f"{encoder.identity}/bank/{bank}", lambda: np.stack([encoder.encode_text(text).vector for text in bank])
     )

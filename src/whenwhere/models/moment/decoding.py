@@ -7,9 +7,9 @@ import numpy as np
 from whenwhere.core.spans import span_iou
 
 SHORTLIST = 1024
-_VOTERS = 200
+_HYPOTHESES = 200
 
-Correction = Callable[[np.ndarray], np.ndarray]
+LogitCorrection = Callable[[np.ndarray], np.ndarray]
 """Given the indices of shortlisted candidates, what to add to their logits."""
 
 
@@ -23,14 +23,14 @@ def best_indices(values: np.ndarray, count: int) -> np.ndarray:
 
 def minimum_bayes_risk(spans: np.ndarray, logits: np.ndarray) -> int:
     """The span most likely to overlap the true one well, which need not be the likeliest to equal it."""
-    voters = best_indices(logits, _VOTERS)
-    overlap = span_iou(spans[voters, None], spans[voters])
+    likeliest = best_indices(logits, _HYPOTHESES)
+    overlap = span_iou(spans[likeliest, None], spans[likeliest])
     gain = 0.6 * overlap**2 + 1 / (1 + np.exp(15 * (0.5 - overlap)))
-    return int(voters[(gain @ np.exp(logits[voters] - logits.max())).argmax()])
+    return int(likeliest[(gain @ np.exp(logits[likeliest] - logits.max())).argmax()])
 
 
 def choose_spans(
-    spans: np.ndarray, logits: np.ndarray, top: int, overlap: float, correct: Correction | None = None
+    spans: np.ndarray, logits: np.ndarray, top: int, overlap: float, correct: LogitCorrection | None = None
 ) -> list[int]:
     """The indices of up to `top` of the [N, 2] spans, best first, no two with an IoU above `overlap`.
 

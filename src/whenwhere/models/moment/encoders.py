@@ -1,17 +1,18 @@
 """The paper's video encoder and sentence encoder."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from whenwhere.models.layers import ChannelDropout, mask_of, stack
-from whenwhere.models.moment.inputs import CUES, Clip, TokenFeatures
+from whenwhere.models.moment.inputs import Clip
 from whenwhere.models.moment.settings import MomentSettings
 
 _HARMONICS = 8
+POSITION_CODES = 2 * _HARMONICS
 
 
 class Sequences(NamedTuple):
@@ -22,7 +23,7 @@ class Sequences(NamedTuple):
     mask: Tensor
     """[B, T] or [B, L], false on padding."""
     frozen: Tensor
-    """[B, T, D'] or [B, D']. The dot product of a step's with a sentence's is the prior's match of the two."""
+    """[B, T, D'] or [B, D'], pretrained embeddings whose dot product is added to the scores. The paper's D' is 0."""
 
     def mean(self) -> Tensor:
         """[B, D]."""
@@ -46,14 +47,14 @@ class Sequences(NamedTuple):
 class VideoEncoder(nn.Module):
     """A projection, then self-attention over the steps."""
 
-    def __init__(self, settings: MomentSettings) -> None:
+    def __init__(self, settings: MomentSettings, cues: int = 0) -> None:
         super().__init__()
         self.settings = settings
         self.drop, self.project = (
             ChannelDropout(settings.input_dropout),
             nn.Linear(settings.video_width, settings.width),
         )
-        self.cues = nn.Linear(CUES + 2 * _HARMONICS, settings.width, bias=False)
+        self.cues = nn.Linear(cues + POSITION_CODES, settings.width, bias=False)
         self.attention = nn.TransformerEncoderLayer(
             settings.width, settings.heads, 2 * settings.width, settings.dropout, batch_first=True
         )
@@ -67,27 +68,33 @@ class VideoEncoder(nn.Module):
         fraction = (mask.cumsum(1) - 0.5) / mask.sum(1, keepdim=True)
         angles = fraction[..., None] * torch.pi * torch.arange(1, _HARMONICS + 1, device=device)
         position = torch.cat([angles.sin(), angles.cos()], -1) * self.settings.positions
-        cues = torch.cat([stack([c.cues for c in clips], device), position], -1)
+        cues, frozen = self.extras(clips, vectors, position)
         project = self.project_target if clips[0].of_target else self.project
         projected = project(self.drop(vectors * vectors.shape[-1] ** 0.5))
         states = self.attention(projected + self.cues(cues), src_key_padding_mask=~mask)
-        frozen = vectors / stack([c.spread for c in clips], device, 1)[..., None]
-        return Sequences(states, mask, frozen if self.settings.prior else frozen[..., :0])
+        return Sequences(states, mask, frozen)
+
+    def extras(self, clips: Sequence[Any], vectors: Tensor, position: Tensor) -> tuple[Tensor, Tensor]:
+        """The cues that are added to each step's projection, and `Sequences.frozen`."""
+        return position, vectors[..., :0]
 
 
 class SentenceEncoder(nn.Module):
-    """A bidirectional GRU over word vectors."""
+    """A bidirectional GRU over word vectors, which are first multiplied by `scale`."""
 
-    def __init__(self, settings: MomentSettings) -> None:
+    def __init__(self, settings: MomentSettings, scale: float = 1) -> None:
         super().__init__()
-        self.settings, self.drop = settings, ChannelDropout(settings.input_dropout)
+        self.scale, self.drop = scale, ChannelDropout(settings.input_dropout)
         self.gru = nn.GRU(settings.word_width, settings.width // 2, batch_first=True, bidirectional=True)
 
-    def forward(self, phrases: Sequence[TokenFeatures]) -> Sequences:
+    def forward(self, phrases: Sequence[Any]) -> Sequences:
         device = next(self.parameters()).device
         words = [phrase.words for phrase in phrases]
-        scale = words[0].shape[1] ** 0.5 if self.settings.prior else 1  # An encoder's words are unit vectors.
         lengths = torch.tensor([len(w) for w in words])
-        packed = pack_padded_sequence(self.drop(stack(words, device) * scale), lengths, True, enforce_sorted=False)
-        states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True)
-        return Sequences(states, mask_of(words, device), stack([p.direction for p in phrases], device))
+        packed = pack_padded_sequence(self.drop(stack(words, device) * self.scale), lengths, True, enforce_sorted=False)
+        with torch.autocast(device.type, enabled=False):  # cuDNN would run it in float16, which needs loss scaling.
+            states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True)
+        return Sequences(states, mask_of(words, device), self.frozen(phrases, states))
+
+    def frozen(self, phrases: Sequence[Any], states: Tensor) -> Tensor:
+        return states[:, 0, :0]

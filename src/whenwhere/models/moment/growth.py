@@ -30,11 +30,11 @@ def grown_spans(scores: np.ndarray, top: int, ratio: float, floor: float) -> np.
     peaks = np.flatnonzero((scores > padded[:-2]) & (scores >= padded[2:]))
     others = sorted({grow(scores, int(peak), ratio, other) for peak in peaks for other in _OTHER_FLOORS})
 
-    def standing(span: tuple[int, int]) -> float:
+    def contrast(span: tuple[int, int]) -> float:
         first, last = span
         reach = max(1, (last - first) // 4)
         flanks = np.concatenate([scores[max(0, first - reach) : first], scores[last : last + reach]])
         return float(scores[first:last].mean() - (flanks.mean() if len(flanks) else 0))
 
-    spans = np.array([grow(scores, int(scores.argmax()), ratio, floor), *sorted(others, key=standing, reverse=True)])
+    spans = np.array([grow(scores, int(scores.argmax()), ratio, floor), *sorted(others, key=contrast, reverse=True)])
     return spans[suppress(spans, 0.5, top)]

@@ -1,44 +1,40 @@
-"""Videos and sentences as the moment network takes them."""
+"""Videos and sentences as the moment networks take them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from whenwhere.models.moment.prior import WEIGHTS, Prior, edge_strength
-from whenwhere.models.moment.proposals import Proposals
+from whenwhere.models.moment.temporal_map import WINDOW_STEPS, TemporalMap
+from whenwhere.models.moment.terms import SpanScores
 
-CUES = 4
-WINDOW_STEPS = 256
-"""The default correction sees a long video in windows of at most this many steps."""
+BOUNDARY_CUES = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """A video, or a window of one. Without the prior, `cues` are zero and `spread` is one."""
+    """A video, or a window of one."""
 
     vectors: np.ndarray
     """[T, D]."""
     edges: np.ndarray
-    cues: np.ndarray
-    """[T, CUES], how much the picture changes on either side of each step."""
-    spread: np.ndarray
-    """[T], as in `Proposals`."""
-    of_target: bool = False
+    of_target: bool = field(default=False, kw_only=True)
     """With per-domain projections: it takes the target's."""
 
-    @classmethod
-    def seen_by_prior(cls, outline: Proposals, first: int = 0, last: int | None = None) -> "Clip":
-        steps = slice(first, last)
-        strength = np.stack(edge_strength(outline), axis=1, dtype=np.float32)
-        cues = np.concatenate([strength[:-1][steps], strength[1:][steps]], axis=1)
-        edges = outline.edges[first : first + len(cues) + 1]
-        return cls(outline.vectors[steps].astype(np.float16), edges, cues, outline.spread[steps])
+
+@dataclass(frozen=True, eq=False)
+class PriorClip(Clip):
+    cues: np.ndarray
+    """[T, BOUNDARY_CUES], the boundary scores of each step's two edges."""
+    spread: np.ndarray
+    """[T], as in `TemporalMap`."""
 
     @classmethod
-    def plain(cls, vectors: np.ndarray, edges: np.ndarray, of_target: bool = False) -> "Clip":
-        steps = len(vectors)
-        cues, spread = np.zeros((steps, CUES), np.float32), np.ones(steps, np.float32)
-        return cls(vectors.astype(np.float16), edges, cues, spread, of_target)
+    def of(cls, video: TemporalMap, first: int = 0, last: int | None = None) -> "PriorClip":
+        steps = slice(first, last)
+        scores = np.stack([video.cut, video.novelty], axis=1, dtype=np.float32)
+        cues = np.concatenate([scores[:-1][steps], scores[1:][steps]], axis=1)
+        edges = video.edges[first : first + len(cues) + 1]
+        return cls(video.vectors[steps].astype(np.float16), edges, cues, video.spread[steps])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +42,19 @@ class TokenFeatures:
     text: str
     words: np.ndarray
     """[L, D']."""
+
+
+@dataclass(frozen=True, eq=False)
+class PriorTokens(TokenFeatures):
     vector: np.ndarray
-    """[D], the encoder's vector. Without the prior, this and `direction` are zero."""
+    """[D], the encoder's embedding of the sentence."""
     direction: np.ndarray
-    """[D], the same less the typical sentence."""
+    """[D], the same less the bank's mean."""
 
 
 @dataclass(frozen=True, eq=False)
 class CandidateSpans:
-    """N candidate spans of a clip, and the prior's reading of them."""
+    """N first-stage candidates: their steps, lengths, [N, K] terms and the prior's logits."""
 
     first: np.ndarray
     last: np.ndarray
@@ -63,13 +63,10 @@ class CandidateSpans:
     logits: np.ndarray
 
     @classmethod
-    def of(cls, prior: Prior, chosen: np.ndarray) -> "CandidateSpans":
-        outline = prior.outline
-        seconds = np.diff(outline.seconds(chosen))[:, 0].astype(np.float32)
-        return cls(outline.first[chosen], outline.last[chosen], seconds, prior.terms(chosen), prior.logits[chosen])
-
-
-TERMS = len(WEIGHTS)
+    def of(cls, scores: SpanScores, chosen: np.ndarray) -> "CandidateSpans":
+        video = scores.video
+        seconds = np.diff(video.seconds(chosen))[:, 0].astype(np.float32)
+        return cls(video.first[chosen], video.last[chosen], seconds, scores.terms(chosen), scores.logits[chosen])
 
 
 def windows(steps: int, longest: int = WINDOW_STEPS) -> np.ndarray:

@@ -11,8 +11,6 @@ from whenwhere.models.moment.encoders import Sequences
 from whenwhere.models.moment.settings import MomentSettings
 
 _CHUNK_VALUES = 2**25
-_EVEN_MATCH = 2.0
-"""The prior's match, in deviations above the typical sentence, at which a step is as likely in as out."""
 
 
 class StepScores(NamedTuple):
@@ -29,14 +27,15 @@ class StepScores(NamedTuple):
 
 
 class Interaction(nn.Module):
-    def __init__(self, settings: MomentSettings) -> None:
+    def __init__(self, settings: MomentSettings, bias: float = 0, zero: bool = False) -> None:
+        """`bias` is added to the logit of p. With `zero` both scorers start at zero, and leave the frozen match."""
         super().__init__()
-        self.settings, width = settings, settings.width
+        self.settings, self.bias, width = settings, bias, settings.width
         self.w1 = nn.Linear(width, settings.interaction_width)
         self.w2 = nn.Linear(width, settings.interaction_width, bias=False)
         self.w = nn.Linear(settings.interaction_width, 1, bias=False)
         self.w3 = nn.Linear(width, width)
-        self.mlp1, self.mlp2 = (_scorer(width, zero=settings.prior) for _ in range(2))
+        self.mlp1, self.mlp2 = (_scorer(width, zero) for _ in range(2))
 
     def forward(self, videos: Sequences, sentences: Sequences) -> StepScores:
         """Video n against sentence n."""
@@ -81,9 +80,8 @@ class Interaction(nn.Module):
         attention = affinity.masked_fill(~word_mask[..., None, :], -torch.inf).softmax(-1)
         fused = (attention @ gates).sigmoid() * steps  # Eq. 7
         weight, relevance = self.mlp1(fused)[..., 0].float(), self.mlp2(fused)[..., 0].float()
-        if self.settings.prior:
-            match = torch.einsum("...td,...d->...t", step_frozen, direction).float()
-            weight, relevance = weight + match, relevance + match - _EVEN_MATCH
+        match = torch.einsum("...td,...d->...t", step_frozen, direction).float()
+        weight, relevance = weight + match, relevance + match + self.bias
         return StepScores(fused, weight.masked_fill(~step_mask, -1e4).log_softmax(-1), relevance)
 
 

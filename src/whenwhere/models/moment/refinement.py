@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from whenwhere.models.moment.prior import Prior
 from whenwhere.models.moment.query import QueryEmbedding
+from whenwhere.models.moment.terms import SpanScores
 
 _PLAIN_DROP, _PLAIN_DEVIATIONS = 0.5, 3
 
 
-def tighten(prior: Prior, question: QueryEmbedding, first: int, last: int) -> tuple[int, int]:
+def refine_span(scores: SpanScores, query: QueryEmbedding, first: int, last: int) -> tuple[int, int]:
     """The span or, if the rest of it would hide a match or is only padding, the part that matches."""
-    vectors, (start, end) = prior.outline.vectors, _without_flat_ends(prior.relevance, first, last)
-    if (start, end) == (first, last) or question.span_odds(vectors[start:end]) < 0:
+    vectors, (start, end) = scores.video.vectors, _without_flat_ends(scores.relevance, first, last)
+    if (start, end) == (first, last) or query.span_odds(vectors[start:end]) < 0:
         return first, last
-    rest = question.log_odds(np.concatenate([vectors[first:start], vectors[end:last]]))
+    rest = query.log_odds(np.concatenate([vectors[first:start], vectors[end:last]]))
     # A real event has dull stretches too, so only a stray step, or the greater part of the span, is padding.
     is_padding = rest.max() < 0 and (len(rest) == 1 or len(rest) >= end - start)
-    return (start, end) if is_padding or question.span_odds(vectors[first:last]) < 0 else (first, last)
+    return (start, end) if is_padding or query.span_odds(vectors[first:last]) < 0 else (first, last)
 
 
 def _without_flat_ends(relevance: np.ndarray, first: int, last: int) -> tuple[int, int]:

@@ -1,0 +1,27 @@
+"""The one type that passes through every stage of the pipeline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whenwhere.core.results import Moment
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A span in seconds, and the log-odds that it shows what was asked."""
+
+    start: float
+    end: float
+    odds: float
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.start, self.end
+
+    def moment(self, video: str) -> Moment:
+        return Moment(video, round(self.start, 3), round(self.end, 3), round(float(sigmoid(self.odds)), 4))
+
+
+def sigmoid(log_odds: np.ndarray | float) -> np.ndarray:
+    return (1 + np.tanh(log_odds / 2)) / 2

@@ -1,0 +1,144 @@
+"""The named terms whose weighted sum is a candidate span's logit. These are ours, not the paper's.
+
+To add one, write it here and name it in `benchmarks/fit_prior.py`, which fits the weights. r is the [T] relevance
+of the steps, with mean zero. The terms' own constants set only their shapes, and the fitted weights their scales.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from whenwhere.models.moment.temporal_map import TemporalMap
+
+_USUAL_SECONDS = 8.0
+"""The median length of a moment in Charades-STA."""
+_PART = 2**15
+"""The candidates of a long video are worked through in parts of this size, to bound memory."""
+
+Chosen = np.ndarray | slice
+
+
+class Spans:
+    """N candidates of a video, and the sums that several terms share."""
+
+    def __init__(self, video: TemporalMap, chosen: Chosen, relevance: np.ndarray) -> None:
+        self.video, self.relevance, self.first, self.last = video, relevance, video.first[chosen], video.last[chosen]
+        self.steps = self.last - self.first
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """[N], of [T] values over each span."""
+        total = np.append(0, values.cumsum())
+        return total[self.last] - total[self.first]
+
+    @cached_property
+    def excess(self) -> np.ndarray:
+        """The two-sample z statistic of r, inside against outside, if steps had unit noise."""
+        return self.sum(self.relevance) / np.sqrt(self.steps * (1 - self.steps / (len(self.video) + 1)))
+
+    @cached_property
+    def deviation(self) -> float:
+        """Of r, with a floor so that noise in a still video is not magnified."""
+        return float(np.sqrt(self.relevance.var() + 0.15**2))
+
+    @cached_property
+    def log_length(self) -> np.ndarray:
+        return np.log((self.video.edges[self.last] - self.video.edges[self.first]) / _USUAL_SECONDS)
+
+
+def contrast(spans: Spans) -> np.ndarray:
+    """z / σ(r), shrunk for a video of under a minute, which says little about its own deviation."""
+    return spans.excess / spans.deviation * len(spans.video) / (len(spans.video) + 60)
+
+
+def height(spans: Spans) -> np.ndarray:
+    """z, saturating from about 20 steps: neighbouring steps are not independent evidence."""
+    return spans.excess / np.sqrt(1 + spans.steps / 20)
+
+
+def steady_height(spans: Spans) -> np.ndarray:
+    """The mean of r, counted only in steady footage, where even a brief rise is no accident."""
+    jitter = 0.03 + np.median(np.abs(np.diff(spans.relevance, prepend=spans.relevance[0])))
+    return spans.sum(spans.relevance) / spans.steps / (1 + (jitter / 0.07) ** 2)
+
+
+def peak(spans: Spans) -> np.ndarray:
+    """The log of the span's share of softmax(3 r / σ)."""
+    weights = np.exp(3 * (spans.relevance - spans.relevance.max()) / spans.deviation)
+    return np.log(spans.sum(weights) / weights.sum() + 1e-6)
+
+
+def flanks(spans: Spans) -> np.ndarray:
+    """The mean of r over half the span's length on either side."""
+    first, last, total = spans.first, spans.last, np.append(0, spans.relevance.cumsum())
+    reach = np.maximum(2, spans.steps // 2)
+    left, right = (first - reach).clip(min=0), (last + reach).clip(max=len(spans.video))
+    before = (total[first] - total[left]) / (first - left).clip(min=1)
+    return (before + (total[right] - total[last]) / (right - last).clip(min=1)) / 2
+
+
+def cuts(spans: Spans) -> np.ndarray:
+    """The weaker of the two ends' cut scores. An end of the video does not count."""
+    cut = np.pad(spans.video.cut[1:-1], 1, constant_values=np.nan)
+    return np.nan_to_num(np.fmin(cut[spans.first], cut[spans.last]))
+
+
+def changes(spans: Spans) -> np.ndarray:
+    """The sum of the two ends' novelty."""
+    return spans.video.novelty[spans.first] + spans.video.novelty[spans.last]
+
+
+def ends(spans: Spans) -> np.ndarray:
+    """How many of the span's ends are the video's."""
+    return (spans.first == 0) * 1.0 + (spans.last == len(spans.video))
+
+
+def activity(spans: Spans) -> np.ndarray:
+    """The novelty of the edges inside the span, per step."""
+    novelty = spans.video.step_novelty[:-1]
+    return (spans.sum(novelty) - novelty[spans.first]) / spans.steps
+
+
+def length(spans: Spans) -> np.ndarray:
+    return spans.log_length
+
+
+def odd_length(spans: Spans) -> np.ndarray:
+    """A Cauchy prior on log length. Its heavy tails let plain evidence of a very brief or very long event win."""
+    return np.log1p(4 * spans.log_length**2)
+
+
+Term = Callable[[Spans], np.ndarray]
+QUERY_TERMS: dict[str, Term] = {term.__name__: term for term in (contrast, height, steady_height, peak, flanks)}
+VIDEO_TERMS: dict[str, Term] = {term.__name__: term for term in (cuts, changes, ends, activity, length, odd_length)}
+"""These do not depend on the query."""
+
+
+class SpanScores:
+    """The prior's logit for every candidate span, given the [T] relevance of the steps to one query."""
+
+    def __init__(self, video: TemporalMap, relevance: np.ndarray, weights: dict[str, float]) -> None:
+        self.video, self.relevance, self.weights = video, relevance, weights
+        self.logits = _logits(video, relevance, {n: w for n, w in weights.items() if n not in VIDEO_TERMS})
+        """[N]."""
+        self.video_logits = _video_logits(video, tuple((n, w) for n, w in weights.items() if n in VIDEO_TERMS))
+        """[N], the part of those that does not depend on the query."""
+        self.logits += self.video_logits
+
+    def terms(self, chosen: Chosen = slice(None)) -> np.ndarray:
+        """[N, K], in the order of the weights."""
+        spans, known = Spans(self.video, chosen, self.relevance), QUERY_TERMS | VIDEO_TERMS
+        return np.stack([known[name](spans) for name in self.weights], axis=1, dtype=np.float32)
+
+
+def _logits(video: TemporalMap, relevance: np.ndarray, weights: dict[str, float]) -> np.ndarray:
+    logits, known = np.zeros(len(video.first), np.float32), QUERY_TERMS | VIDEO_TERMS
+    for part in (slice(start, start + _PART) for start in range(0, len(logits), _PART)):
+        spans = Spans(video, part, relevance)
+        logits[part] = sum(weight * known[name](spans) for name, weight in weights.items())
+    return logits
+
+
+@lru_cache(maxsize=1)
+def _video_logits(video: TemporalMap, weights: tuple[tuple[str, float], ...]) -> np.ndarray:
+    return _logits(video, np.zeros(len(video)), dict(weights))
