@@ -13,8 +13,9 @@ import numpy as np
 from evaluation_data import data_folder
 
 import whenwhere
-from whenwhere.adaptation import job
+import whenwhere.training.run
 from whenwhere.training.data import read_labels
+from whenwhere.training.selection import hold_out_target
 
 RUNS = {
     "moment": [("reels/train", "charades/train"), ("charades/train", "reels/train"), ("charades/train",) * 2],
@@ -38,26 +39,26 @@ def part(name, thirds, file):
 
 
 def tried(source, target, folder):
-    """(label-free gain, true gain in overlap, passed) for each checkpoint and strength, and the true gain kept."""
+    """(label-free gain, true gain in overlap, passed) for each candidate, and the true gain kept."""
     same = source == target
-    truth, found, set_judge = part(target, [2], folder / "truth.jsonl"), [], job.set_judge
+    truth, found = part(target, [2], folder / "truth.jsonl"), []
 
-    def watched(run, **options):
-        set_judge(run, **options)
-        examples, judge = run.task.examples(read_labels(truth, None, None)), run.judge
+    def watched(*arguments, **options):
+        run, criterion = hold_out_target(*arguments, **options)
+        examples, compare = run.task.examples(read_labels(truth, None, None)), criterion.compare
         before = run.task.quality(examples).mean()
 
         def both(name):
-            trial = judge(name)
-            found.append((trial.gain, 100 * (run.task.quality(examples).mean() - before), trial.passed))
-            return trial
+            candidate = compare(name)
+            found.append((candidate.gain, 100 * (run.task.quality(examples).mean() - before), candidate.passed))
+            return candidate
 
-        run.judge = both
+        criterion.compare = both
+        return run, criterion
 
-    job.set_judge = watched
+    whenwhere.training.run.hold_out_target = watched
     rows = part(source, [0] if same else [0, 1, 2], folder / "source.jsonl")
     whenwhere.adapt(part(target, [1] if same else [0, 1], folder / "target.jsonl"), folder / "model", source=rows)
-    job.set_judge = set_judge
     return np.array(found)
 
 

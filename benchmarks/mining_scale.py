@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from timing import row
 
-from whenwhere.adaptation.pairs import choose_pairs, score_pairs
 from whenwhere.core.features import unit
 from whenwhere.models.moment.inputs import Clip, TokenFeatures
 from whenwhere.models.moment.model import MomentModel
 from whenwhere.models.moment.settings import MomentSettings
+from whenwhere.training.pairs import choose_pairs, score_pairs
 from whenwhere.training.recipe import preset_recipe
 
 

@@ -7,10 +7,10 @@ import torch
 from planted_features import QUICK, SMALL_PAPER, load_rows, weights_of, write_rows
 
 import whenwhere
-from whenwhere.adaptation.pairs import Scored, choose_pairs, score_pairs
 from whenwhere.models.moment.correction import CorrectionNetwork
 from whenwhere.models.moment.inputs import PriorClip, PriorTokens
 from whenwhere.models.moment.settings import MomentSettings
+from whenwhere.training.pairs import Scored, choose_pairs, score_pairs
 
 SCORES = np.array([[0.9, 0.8, 0.1], [0.7, 0.2, 0.3], [0.1, 0.1, 0.6]])
 EXAMPLES = Path(__file__).parents[2] / "examples"

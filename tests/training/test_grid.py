@@ -9,7 +9,6 @@ import pytest
 from planted_features import WORDS
 
 import whenwhere
-from whenwhere.adaptation import job
 
 TINY = {
     "network": {"width": 8, "heads": 2, "steps": 8, "interaction_width": 4},
@@ -79,7 +78,7 @@ def test_ablations_seeds_and_rivals_resume(official, planted, tmp_path, cli, mon
             "moment-paper", official, tmp_path / "two", seeds=[0, 1], tables=["table-1"], **options
         ).markdown
     )
-    monkeypatch.setattr(job, "Loop", None)
+    monkeypatch.setattr("whenwhere.training.run.Loop", None)
     assert whenwhere.grid("moment-paper", official, tmp_path, seeds=[0], **options) == first
     assert (tmp_path / "tables.md").read_text().strip() == first.markdown
     assert "table-9" in cli(

@@ -108,7 +108,14 @@ def test_a_restored_checkpoint_is_not_left_mapped(tmp_path):
 
 def test_a_network_with_a_gru_trains_in_full_precision(planted, tmp_path, monkeypatch):
     casts, forward = [], nn.GRU.forward
-    monkeypatch.setattr("whenwhere.training.loop.torch_precision", lambda device: torch.bfloat16)
+    monkeypatch.setattr("whenwhere.training.objective.torch_precision", lambda device: torch.bfloat16)
     monkeypatch.setattr(nn.GRU, "forward", lambda *a: casts.append(torch.is_autocast_enabled("cpu")) or forward(*a))
     whenwhere.train(planted / "source/rows.jsonl", tmp_path, epochs=1, recipe=QUICK)
     assert set(casts) == {False}
+
+
+def test_another_versions_run_is_not_taken_for_this_ones(planted, tmp_path, monkeypatch):
+    whenwhere.train(planted / "source/rows.jsonl", tmp_path, epochs=0)
+    monkeypatch.setattr("whenwhere.training.run.version", lambda package: "99")
+    with pytest.raises(whenwhere.InputError, match="another version"):
+        whenwhere.train(planted / "source/rows.jsonl", tmp_path, epochs=0)

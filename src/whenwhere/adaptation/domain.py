@@ -1,6 +1,6 @@
 """The moment paper's domain loss (Eqs. 1–5): bring the statistics of the two domains together."""
 
-from typing import Literal, cast
+from typing import Literal
 
 from pydantic import NonNegativeFloat
 from torch import Tensor
@@ -24,7 +24,7 @@ class DomainLoss(Technique):
         alpha_text: Fraction = 0.6
         weight: NonNegativeFloat = 1.0
 
-    def loss(self, step: Step) -> dict[str, Tensor]:
+    def loss(self, step: Step[MomentTask]) -> dict[str, Tensor]:
         options, losses, restyled = self.options, {}, []
         alphas = {"video": options.alpha_video, "text": options.alpha_text}
         for (modality, alpha), source, target in zip(
@@ -35,7 +35,7 @@ class DomainLoss(Technique):
             step.notes[f"deviation/{modality}"] = moments_of(source.mean())[1].mean().item()
             restyled.append(_restyle(source, target, alpha))
         if options.mode == "bridge":
-            task, between = cast(MomentTask, step.run.task), Encoded(*restyled)
+            task, between = step.run.task, Encoded(*restyled)
             scores = task.network.interaction(*between)
             losses["bridge"] = options.weight * task.frame_loss(step.source.examples, scores, between)
         return losses

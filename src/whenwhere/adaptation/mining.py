@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
-from typing import Literal, cast
+from typing import Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from whenwhere.adaptation.pairs import choose_pairs, score_pairs
+from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Fraction, Settings
+from whenwhere.training.findings import Findings
 from whenwhere.training.moment_examples import MomentExample
 from whenwhere.training.moment_task import MomentTask
+from whenwhere.training.pairs import choose_pairs, score_pairs
 from whenwhere.training.protocol import Run, Step, Technique
 
 
@@ -36,7 +38,7 @@ class Mining(Technique):
 
     pairs: Sequence[MomentExample] = ()
 
-    def begin_epoch(self, run: Run, progress: float) -> dict[str, float]:
+    def begin_epoch(self, run: Run[MomentTask], progress: float) -> dict[str, float]:
         options, self.pairs = self.options, []
         if progress < options.warmup:
             return {}
@@ -45,7 +47,7 @@ class Mining(Technique):
             return {}
         videos = list({example.clip: example for example in run.target}.values())
         phrases = list(dict.fromkeys(example.phrase for example in run.target))
-        network = cast(MomentTask, run.task).network
+        network = run.task.network
         per_video = options.per_video or ceil(len(phrases) / len(videos))
         per_sentence = options.per_sentence or ceil(len(videos) / len(phrases))
         scored = score_pairs(network, [video.clip for video in videos], phrases, options.shortlist + per_sentence - 1)
@@ -54,8 +56,15 @@ class Mining(Technique):
         self.pairs = [replace(videos[scored.video[n]], phrase=phrases[scored.sentence[n]]) for n in kept]
         return {"mining/pairs": len(kept), "mining/videos": len(set(scored.video[kept]))}
 
-    def loss(self, step: Step) -> dict[str, Tensor]:
+    def loss(self, step: Step[MomentTask]) -> dict[str, Tensor]:
         if len(self.pairs) < 2:
             return {}
-        task, pairs = cast(MomentTask, step.run.task), step.draw(self.pairs)
+        task, pairs = step.run.task, step.draw(self.pairs)
         return {"target_contrastive": self.options.weight * task.contrastive(pairs, task.forward(pairs))}
+
+    def report(self, run: Run, findings: Findings) -> None:
+        if self.pairs and not run.paired:
+            findings.pairs = [
+                Sample(str(e.video), e.phrase.text, e.video, segment=(e.clip.edges[0], e.clip.edges[-1]))
+                for e in self.pairs
+            ]

@@ -2,28 +2,17 @@
 
 import copy
 from collections import deque
-from typing import NamedTuple
 
-import numpy as np
 import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from whenwhere.core.settings import Fraction, Settings
 from whenwhere.models.tube.losses import TubeLabels
+from whenwhere.training.findings import Findings, PseudoTube
 from whenwhere.training.optimiser import ema_update
 from whenwhere.training.protocol import Run, Step, Technique
-from whenwhere.training.tube_task import Origin, TubeTask
-
-
-class PseudoTube(NamedTuple):
-    """A label of the teacher's, once refined, as in `TubeLabels`."""
-
-    origin: Origin
-    boxes: np.ndarray
-    inside: np.ndarray
-    boxed: np.ndarray
-    kept: np.ndarray
+from whenwhere.training.tube_task import TubeTask
 
 
 class Teacher(Technique):
@@ -32,7 +21,7 @@ class Teacher(Technique):
     Boxes are hard labels. Boundaries and actionness are soft.
     """
 
-    name, tasks = "teacher", ("tube",)
+    name, tasks, starts_trained = "teacher", ("tube",), True
 
     class Options(Settings):
         momentum: Fraction | None = None
@@ -74,6 +63,9 @@ class Teacher(Technique):
     def end_step(self, run: Run) -> None:
         usual = min(0.9996, max(0.5, 1 - 10 / run.steps))
         ema_update(self.network, run.task.network, usual if self.options.momentum is None else self.options.momentum)
+
+    def report(self, run: Run, findings: Findings) -> None:
+        findings.tubes = {kind: [*{t.origin.row.path: t for t in own}.values()] for kind, own in self.latest.items()}
 
     def kept(self) -> nn.Module:
         return self.network

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,9 @@ def grid(
 
         def home(settings: dict[str, Any]) -> Path:
             """Variants that come to the same settings share a run."""
-            name = hashlib.sha256(repr((settings, encoder, glove, checkpoint)).encode()).hexdigest()[:8]
+            name = hashlib.sha256(
+                repr((settings, encoder, glove, checkpoint, version("whenwhere"))).encode()
+            ).hexdigest()[:8]
             return runs / transfer / f"{name}-seed{seed}"
 
         if plan.task == "tube":
@@ -128,8 +131,8 @@ def grid(
         table = plan.tables[title]
         for transfer in (name for name in held if name in (table.transfers or held)):
             target = plan.sets[plan.transfers[transfer][1]]
-            rivals = sorted((folder / "predictions" / transfer).glob("*.jsonl")) if table.rivals else []
-            results = {file.stem: scored(target, [file]) for file in rivals}
+            others = sorted((folder / "predictions" / transfer).glob("*.jsonl")) if table.rivals else []
+            results = {file.stem: scored(target, [file]) for file in others}
             results |= {variant: result(transfer, variant) for variant in table.variants}
             printed.append(seed_table(f"{title}: {transfer}", results, target.metrics, table.variants[:1]))
             own = {name: {metric: r.seeds(metric) for metric in target.metrics} for name, r in results.items()}

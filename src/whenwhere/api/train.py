@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from whenwhere.adaptation.job import Job, run_job
+from whenwhere.adaptation.registry import known_techniques
 from whenwhere.api.arguments import optional_path, path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
@@ -13,8 +13,10 @@ from whenwhere.models.folder import Card
 from whenwhere.reports.runs import write_report
 from whenwhere.store.library import Library
 from whenwhere.training.data import read_target
+from whenwhere.training.job import Job
 from whenwhere.training.output import REPORT
 from whenwhere.training.recipe import Recipe, read_recipe
+from whenwhere.training.run import run_job
 
 TaskName = Literal["moment", "tube"]
 
@@ -62,6 +64,7 @@ def train(
     job = Job(
         path(out),
         _recipe(recipe, seed, epochs),
+        known_techniques(),
         source=path(labels),
         media=optional_path(media),
         validation=optional_path(validation),
@@ -121,6 +124,7 @@ def adapt(
     job = Job(
         path(out),
         chosen,
+        known_techniques(optional_path(plugin)),
         source=optional_path(source),
         media=optional_path(source_media),
         validation=optional_path(validation),

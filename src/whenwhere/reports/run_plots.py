@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from whenwhere.adaptation.findings import Findings
 from whenwhere.core.features import unit
+from whenwhere.training.findings import Findings
 
 PROJECTION = "t-SNE" if find_spec("sklearn") else "PCA"
 _COLOURS = {"source": "#2166ac", "target": "#d6604d", "starting model": "#999999", "kept model": "#1b7837"}

@@ -9,14 +9,13 @@ import numpy as np
 from jinja2 import Environment
 from PIL import Image, ImageDraw
 
-from whenwhere.adaptation.findings import Findings, evenly
-from whenwhere.adaptation.teacher import PseudoTube
 from whenwhere.core.boxes import corners
 from whenwhere.core.clock import clock
 from whenwhere.core.files import write_lines
 from whenwhere.models.folder import Card
 from whenwhere.reports import run_plots
 from whenwhere.reports.sheets import within
+from whenwhere.training.findings import Findings, PseudoTube, evenly
 from whenwhere.training.output import REPORT
 from whenwhere.video.reader import open_video
 

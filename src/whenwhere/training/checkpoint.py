@@ -3,15 +3,17 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import torch
+from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
+from torch import nn
 
 from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.files import staged
+from whenwhere.training.optimiser import Weights
+from whenwhere.training.selection import Choice
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -19,18 +21,16 @@ CHECKPOINT = "checkpoint.safetensors"
 @dataclass
 class Progress:
     run: str
+    """The run's fingerprint."""
     epoch: int = 0
     """Epochs finished."""
-    kept_epoch: int = 0
-    kept_strength: float = 1.0
-    kept_score: float | None = None
+    choice: Choice = field(default_factory=Choice)
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     """(epoch, value) for each logged figure."""
-    trials: list[dict[str, Any]] = field(default_factory=list)
 
 
 def save_checkpoint(
-    folder: Path, progress: Progress, modules: nn.Module, optimiser: torch.optim.Optimizer, kept: dict[str, Tensor]
+    folder: Path, progress: Progress, modules: nn.Module, optimiser: torch.optim.Optimizer, kept: Weights
 ) -> None:
     tensors = {f"modules/{name}": tensor for name, tensor in modules.state_dict().items()}
     tensors |= {f"kept/{name}": tensor for name, tensor in kept.items()}
@@ -45,24 +45,19 @@ def save_checkpoint(
             raise WhenwhereError(f"{folder / CHECKPOINT} cannot be written ({error}). Make room, and go on.") from error
 
 
-def read_progress(folder: Path) -> dict[str, Any] | None:
+def read_progress(folder: Path) -> Progress | None:
     if not (folder / CHECKPOINT).exists():
         return None
     try:
         with safe_open(folder / CHECKPOINT, "pt") as file:
-            return dict(json.loads(file.metadata()["progress"]))
+            return TypeAdapter(Progress).validate_python(json.loads(file.metadata()["progress"]))
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder / CHECKPOINT} is damaged, or is not whenwhere's. Move it to start again.") from error
 
 
-def checkpoint_run(folder: Path) -> str | None:
-    """The fingerprint of the run that left a checkpoint here."""
-    return (read_progress(folder) or {}).get("run")
-
-
-def restore_checkpoint(folder: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
+def restore_checkpoint(folder: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> Weights:
     """Restore the modules and the optimiser. Returns the weights kept so far."""
-    parts: dict[str, dict[str, Tensor]] = {}
+    parts: dict[str, Weights] = {}
     for key, tensor in load_file(folder / CHECKPOINT).items():
         part, _, name = key.rpartition("/")
         parts.setdefault(part, {})[name] = tensor.clone()  # Windows cannot replace a file that is still mapped.

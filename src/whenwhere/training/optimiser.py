@@ -1,9 +1,11 @@
-"""The optimiser and its learning rate."""
+"""The optimiser, its learning rate, and arithmetic on weights."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from whenwhere.training.settings import TrainingSettings
+
+Weights = dict[str, Tensor]
 
 
 def make_optimiser(network: nn.Module, techniques: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
@@ -31,3 +33,12 @@ def ema_update(average: nn.Module, network: nn.Module, momentum: float) -> None:
     for old, new in zip(average.parameters(), network.parameters(), strict=True):
         if new.requires_grad:
             old.lerp_(new, 1 - momentum)
+
+
+def copy_weights(network: nn.Module) -> Weights:
+    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in network.state_dict().items()}
+
+
+def interpolate(start: Weights, end: Weights, share: float) -> Weights:
+    """start + share × (end − start). At 1, `start` is not read."""
+    return {name: start[name].lerp(t, share) if share < 1 and t.is_floating_point() else t for name, t in end.items()}

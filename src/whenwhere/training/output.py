@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from whenwhere.core.errors import InputError
+from whenwhere.core.files import DRAFTS
 from whenwhere.models.folder import CARD, Card, has_whole_weights, read_card
-from whenwhere.training.checkpoint import CHECKPOINT, checkpoint_run
+from whenwhere.training.checkpoint import CHECKPOINT, read_progress
 
 REPORT, LOGS, LOG_SUFFIX = "report.html", "logs", ".whenwhere"
 _REPORT_TITLE = b"<title>whenwhere run</title>"
@@ -16,7 +17,7 @@ def check_folder(out: Path, start: Path | None) -> None:
         raise InputError(f"{out} is a file. Name another folder for the model.")
     if start and out.resolve() == start.resolve():
         raise InputError(f"{out} is the model that the run starts from. Name another folder for the new one.")
-    has_run = any([_saved(out), checkpoint_run(out)])  # Each refuses a file of that name which is not ours.
+    has_run = any([_saved(out), read_progress(out)])  # Each refuses a file of that name which is not ours.
     report, logs = out / REPORT, out / LOGS
     foreign = [] if has_run else [file for file in logs.glob("*") if file.suffix != LOG_SUFFIX]
     foreign += [logs] * logs.is_file()
@@ -28,7 +29,7 @@ def check_folder(out: Path, start: Path | None) -> None:
 def finished(out: Path, fingerprint: str) -> Card | None:
     """The card of this same run, if its model is there and whole. Refuses a folder that holds another run."""
     saved = _saved(out)
-    if (saved.run if saved else checkpoint_run(out) or fingerprint) != fingerprint:
+    if (earlier := saved or read_progress(out)) and earlier.run != fingerprint:
         raise InputError(
             f"{out} holds a run with other data or settings, or from another version. "
             "Name another folder, or pass --overwrite."
@@ -38,7 +39,7 @@ def finished(out: Path, fingerprint: str) -> Card | None:
 
 def tidy(out: Path) -> None:
     """Delete the checkpoint, and any drafts that outlived a kill."""
-    for file in [out / CHECKPOINT, *out.glob(f".{'[0-9a-f]' * 32}.part.safetensors")]:
+    for file in [out / CHECKPOINT, *out.glob(f"{DRAFTS}.safetensors")]:
         file.unlink(missing_ok=True)
 
 

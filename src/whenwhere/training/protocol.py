@@ -1,19 +1,24 @@
 """What the loop asks of a task, and what it offers a technique."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from accelerate.utils import gather_object
 from torch import Tensor, nn
 
 from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Settings
 from whenwhere.pipeline.answers import Finder
 from whenwhere.training.settings import TrainingSettings
+
+if TYPE_CHECKING:
+    from whenwhere.training.findings import Findings
+    from whenwhere.training.selection import Candidate
 
 
 class Task(ABC):
@@ -70,22 +75,7 @@ def footage_group(path: Path, seconds: float) -> str:
     return f"{path.name}/{int(seconds // 600)}"
 
 
-@dataclass
-class Trial:
-    """A candidate beside the starting model, on held-out rows."""
-
-    name: str
-    gain: float
-    error: float
-    """The gain's standard error."""
-    rows: int
-    labelled: bool
-    """The gain is in overlap with labels, and not in a label-free score."""
-    passed: bool
-    kept: bool = False
-
-
-@dataclass
+@dataclass(frozen=True)
 class Run(Generic[AnyTask]):
     """Target examples never hold labels. Unless `paired`, their videos and sentences are joined arbitrarily."""
 
@@ -100,19 +90,10 @@ class Run(Generic[AnyTask]):
     """The whole target, held-out part included, if it is paired. Otherwise the pairs that the prior mined."""
     labelled: Sequence[Any] = ()
     """Target examples from `--labels`."""
-    judge: Callable[[str], Trial] | None = None
-    """Tries the network as it is now, under a name."""
-    trials: list[Trial] = field(default_factory=list)
-    gather: Callable[[list[Tensor]], list[Tensor]] = list
-    """From a tensor for each batch of the step that this process ran, those of all its batches, in order."""
 
     @property
     def adapts(self) -> bool:
         return bool(self.target) or not self.paired
-
-    @property
-    def trains(self) -> bool:
-        return bool(self.source) or any(technique.trains for technique in self.techniques.values())
 
     @property
     def epoch_steps(self) -> int:
@@ -122,6 +103,11 @@ class Run(Generic[AnyTask]):
     @property
     def steps(self) -> int:
         return self.settings.epochs * self.epoch_steps
+
+    def gather(self, own: list[Tensor]) -> list[Tensor]:
+        """From a tensor for each batch of the step that this process ran, those of all its batches, in order."""
+        processes = gather_object([[tensor.cpu() for tensor in own]])
+        return [tensor.to(own[0].device) for turn in zip(*processes, strict=True) for tensor in turn]
 
 
 class Batch(NamedTuple):
@@ -176,9 +162,13 @@ class Technique(nn.Module):
     """What recipes call it."""
     tasks: ClassVar[tuple[str, ...]] = ("moment", "tube")
     needs: ClassVar[tuple[str, ...]] = ()
-    """Other techniques that must run with it, and `source` or `labels` if it needs those rows."""
+    """Other techniques that must run with it, `source` or `labels` for those rows, and `prior` for a prior."""
     trains: ClassVar[bool] = True
     """False if it adds no loss and refines no label, so that it alone needs no training."""
+    starts_trained: ClassVar[bool] = False
+    """With source rows and no starting model, one is first trained on those."""
+    automatic: ClassVar[bool] = False
+    """It is in no recipe, and runs last in every `train` and `adapt` of a model with a prior."""
     Options: ClassVar[type[Settings]] = Settings
 
     def __init__(self, options: Any, run: Run) -> None:
@@ -198,8 +188,12 @@ class Technique(nn.Module):
     def end_step(self, run: Run) -> None:
         """Called without gradients, after the optimiser."""
 
-    def end_run(self, run: Run) -> None:
-        """Called without gradients, once the network has been chosen."""
+    def end_run(self, run: Run) -> "Candidate | None":
+        """Called without gradients, once the network has been chosen. Returns any change that it tried."""
+        return None
+
+    def report(self, run: Run, findings: "Findings") -> None:
+        """Add to what the run's report shows."""
 
     def kept(self) -> nn.Module | None:
         """A network to keep in place of the trained one, such as a teacher."""

@@ -29,7 +29,7 @@ class TrainingSettings(Settings):
     clip_norm: NonNegativeFloat = 1.0
     """0: no clipping."""
     average: Fraction = 0.0
-    """Keep a moving average of the weights, with this momentum, in place of the weights themselves."""
+    """Keep an exponential moving average (EMA) of the weights, with this momentum, in their place."""
     holdout: Fraction = 0.1
     """The share of source videos kept for validation, when no validation file is given."""
     patience: NonNegativeInt = 0
@@ -37,6 +37,6 @@ class TrainingSettings(Settings):
     keep: Literal["best", "last"] = "best"
     """By source validation, when the fallback is off."""
     strengths: list[Fraction] = Field([1.0], min_length=1)
-    """How far from the starting weights to each epoch's the candidates for the best model lie."""
+    """Weight interpolation: each epoch gives a candidate at each of these shares of the way from the start."""
     fallback: bool = False
     """Choose the model by held-out target footage, and keep the starting one unless there is evidence of a gain."""

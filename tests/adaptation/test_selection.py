@@ -7,10 +7,10 @@ import pytest
 from planted_features import load_rows, write_rows
 
 import whenwhere
-from whenwhere.adaptation.choice import Judge
 from whenwhere.core.features import unit
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.bank import bank_vectors
+from whenwhere.training.selection import paired_test
 
 SENTENCES = ["a mouse drinks", "a mouse digs", "two mice fight", "a hand opens the cage", "<b>a wheel</b> turns"]
 
@@ -63,7 +63,7 @@ def test_long_recordings_and_a_few_sentences_improve_the_model(cage, tmp_path):
     write_cage(tmp_path / "hours", 2, 4, 3600)
     (tmp_path / "s.txt").write_text("\n".join(SENTENCES))
     model = whenwhere.adapt(tmp_path / "hours", tmp_path / "m", sentences=tmp_path / "s.txt")
-    assert model.card.outcome["trials"][0]["rows"] > 4 * len(SENTENCES)
+    assert model.card.outcome["candidates"][0]["rows"] > 4 * len(SENTENCES)
     assert gain(cage, model) > 2
     assert "&lt;b&gt;a wheel" in model.report.read_text()
 
@@ -84,7 +84,7 @@ def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_p
     arguments = ["adapt", "--target", noise, "--source", planted / "source/rows.jsonl", "--recipe", tmp_path / "r.toml"]
     assert cli(*arguments, "--out", tmp_path / "safe").startswith("Kept the starting model")
     assert whenwhere.predict(noise, model=tmp_path / "safe") == whenwhere.predict(noise)
-    assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["trials"]) == 5
+    assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["candidates"]) == 5
     assert (tmp_path / "safe/report.html").read_text().count("data:image/png") == 3
     assert "fallback was off" in " ".join(cli(*arguments, "--out", tmp_path / "raw", "--no-fallback").split())
     assert whenwhere.predict(noise, model=tmp_path / "raw") != whenwhere.predict(noise)
@@ -115,5 +115,4 @@ def test_footage_alone_needs_no_sentences(library, tmp_path, film):
 def test_rows_of_one_video_count_as_one_witness():
     gains = np.repeat([1.0, 1.0, 1.0, -1.0], 50)
     for groups, passes in [(range(200), True), (np.arange(200) // 50, False)]:
-        judge = Judge(iter([0 * gains, gains]).__next__, groups, 2.5, labelled=False)
-        assert judge.trial("").passed == passes
+        assert paired_test("", gains, groups, 2.5, labelled=False).passed == passes

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from whenwhere.adaptation.pairs import Scored, choose_pairs
 from whenwhere.core.features import unit
 from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.inputs import windows
 from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.training.pairs import Scored, choose_pairs
 
 _WINDOW_STEPS, _WINDOWS, _SENTENCES = 48, 4096, 2048
 """A larger target is sampled."""

@@ -6,6 +6,7 @@ the look of its whole video, the look of its moment against the rest of that vid
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,10 @@ from whenwhere.models.moment.temporal_map import WINDOW_STEPS
 from whenwhere.models.moment.terms import SpanScores
 from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.moment_examples import MomentExample
+from whenwhere.training.selection import FOLDS, Candidate, cross_validate, folds_of
 
 _ANCHORS, _RIDGE = 1024, 10.0
+_HELD_STEPS = 32_000  # The footage that cross-validation scores, which bounds its cost.
 
 
 class Mix(NamedTuple):
@@ -86,6 +89,29 @@ class Regression:
         usual = unit(self.looks[rows, :width].mean(axis=0))
         shift -= np.outer(shift @ usual, usual)
         return QueryAdapter(centre, anchors, np.hstack([shift, mix.place * place], dtype=np.float32))
+
+
+def add_adapter(
+    name: str, task: CorrectionTask, examples: Sequence[MomentExample], mix: Mix, always: bool = False
+) -> Candidate | None:
+    """Give the task's model a further adapter, if cross-validation shows a gain or `always`. None: too few videos."""
+    folds, earlier = folds_of(task, examples), list(task.model.adapters)
+    if len(set(folds)) < FOLDS:
+        return None
+    regression = Regression(task, examples, folds)
+    order = np.random.default_rng(0).permutation(len(examples))
+    order = np.sort(order[np.cumsum([len(examples[n].clip.vectors) for n in order]) <= _HELD_STEPS])
+    held = [[examples[n] for n in order[folds[order] == fold]] for fold in range(FOLDS)]
+
+    def fit(without: int | None) -> None:
+        task.set_adapters([*earlier, regression.fit(mix, without)])
+
+    candidate = cross_validate(name, task, held, fit, regression.labelled)
+    if candidate.passed or always:
+        fit(None)
+    else:
+        task.set_adapters(earlier)
+    return replace(candidate, kept=candidate.passed or always)
 
 
 def _likely(prior: SpanScores) -> np.ndarray:

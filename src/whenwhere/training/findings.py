@@ -3,18 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from whenwhere.adaptation.mining import Mining
-from whenwhere.adaptation.teacher import PseudoTube, Teacher
 from whenwhere.core.results import Moment
 from whenwhere.core.sample import Sample
 from whenwhere.training.protocol import Run
+from whenwhere.training.tube_task import Origin
 
 _POINTS, _ANSWERS = 50, 8
+
+
+class PseudoTube(NamedTuple):
+    """A label of the teacher's, once refined, as in `TubeLabels`."""
+
+    origin: Origin
+    boxes: np.ndarray
+    inside: np.ndarray
+    boxed: np.ndarray
+    kept: np.ndarray
 
 
 @dataclass
@@ -48,18 +57,6 @@ class Findings:
             states = zip(*(run.task.embed(example) for example in evenly(examples, _POINTS)), strict=True)
             for kind, own in zip(("video", "sentence"), states, strict=True):
                 self.points.setdefault(time, {})[domain, kind] = np.stack(own)
-
-    def collect(self, run: Run) -> None:
-        """What the techniques last made."""
-        for technique in run.techniques.values():
-            if isinstance(technique, Teacher):
-                for kind, latest in technique.latest.items():
-                    self.tubes[kind] = list({tube.origin.row.path: tube for tube in latest}.values())
-            elif isinstance(technique, Mining) and technique.pairs and not run.paired:
-                self.pairs = [
-                    Sample(str(e.video), e.phrase.text, e.video, segment=(e.clip.edges[0], e.clip.edges[-1]))
-                    for e in technique.pairs
-                ]
 
 
 def evenly(items: Sequence[Any], count: int) -> list[Any]:

@@ -1,0 +1,40 @@
+"""Fitting a query adapter to labels: those of `train`, or the `--labels` of `adapt`. This is ours."""
+
+from torch import Tensor
+
+from whenwhere.adaptation._regression import Mix, add_adapter
+from whenwhere.core.settings import Settings
+from whenwhere.training.moment_correction_task import CorrectionTask
+from whenwhere.training.protocol import Run, Technique
+from whenwhere.training.selection import Candidate
+
+_MOMENT_WEIGHT, _POSITION_WEIGHT = 0.7, 2
+_SHRINKAGE_ROWS = 200  # A moment's mean embedding takes more labels to learn than its position does.
+
+
+class LabelCalibration(Technique):
+    name, tasks, trains, automatic = "label_calibration", ("moment",), False, True
+
+    def __init__(self, options: Settings, run: Run[CorrectionTask]) -> None:
+        super().__init__(options, run)
+        self.outputs = run.task.network.correction.span_outputs()
+        self.start = [parameter.detach().clone() for parameter in self.outputs]
+
+    def end_run(self, run: Run[CorrectionTask]) -> Candidate | None:
+        """What the network learned from these same labels is set aside for the cross-validation.
+
+        The adapter learns much the same from them, which would count twice, so beside it that residual is halved.
+        """
+        if not run.settings.epochs:
+            return None
+        examples = [e for e in (run.labelled if run.adapts else [*run.source, *run.validation]) if not e.absent]
+        trained = [parameter.detach().clone() for parameter in self.outputs]
+        self._interpolate(trained, 1 if run.adapts else 0)
+        mix = Mix(0, _MOMENT_WEIGHT * len(examples) / (len(examples) + _SHRINKAGE_ROWS), _POSITION_WEIGHT)
+        candidate = add_adapter("calibration to the labels", run.task, examples, mix)
+        self._interpolate(trained, 0.5 if candidate and candidate.kept and not run.adapts else 1)
+        return candidate
+
+    def _interpolate(self, trained: list[Tensor], share: float) -> None:
+        for parameter, start, end in zip(self.outputs, self.start, trained, strict=True):
+            parameter.copy_(start.lerp(end, share))
