@@ -96,7 +96,7 @@ def test_all_eight_orientations_match_ffmpeg(tmp_path, degrees, mirrored):
         ("a.ts", X264, 25, 600),
         ("a.ts", X264, 10, 0),
         ("a.ts", X264, 25, 3),
-        ("a.ts", X264, 50, 90000),
+        ("a.ts", X264, 50, "90000 -mpegts_start_pid 500"),
         ("a.mpg", "-c:v mpeg2video -bf 2", 25, 600),
         ("a.mpg", "-c:v mpeg2video -bf 2", 50, 0),
     ],
@@ -113,6 +113,11 @@ def test_joined_recordings_play_end_to_end(tmp_path, caplog, name, codec, rate, 
 def test_a_short_gap_in_a_recording_is_kept(tmp_path):
     part = f"{moving(1)} {X264} -output_ts_offset"
     assert open_video(join(tmp_path / "a.ts", f"{part} 1", f"{part} 6")).duration == pytest.approx(6)
+
+
+def test_the_steps_of_a_time_lapse_are_not_joins(tmp_path):
+    video = open_video(join(tmp_path / "a.ts", f"{moving(1)} -vf setpts=PTS*750 -fps_mode passthrough {X264}"))
+    assert video.times == pytest.approx(30 * np.arange(25))
 
 
 def test_seeking_far_into_joined_recordings(tmp_path):

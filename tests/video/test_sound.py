@@ -36,6 +36,7 @@ def test_a_clip_takes_the_default_track(tmp_path, name):
         ("-c:a ac3 -ac 6", "-c:a ac3 -ac 2 -output_ts_offset 4"),
         ("-c:a aac -ac 2", "-c:a aac -ac 6 -ar 44100 -output_ts_offset 4"),
         ("-c:a aac", "-c:a aac"),
+        ("-c:a aac -output_ts_offset 600", "-c:a ac3"),
         ("-c:a mp2", "-c:a mp2 -output_ts_offset 600"),
     ],
 )
@@ -44,6 +45,11 @@ def test_sound_goes_on_after_a_join_or_a_change_of_layout(tmp_path, first, secon
     file = join(tmp_path / "a.ts", *parts)
     assert pitches(file, 3, 5) == [400, 400, 900, 900]
     assert pitches(file, 7, 8) == [900, 900]
+
+
+def test_sound_may_start_in_a_later_part(tmp_path):
+    file = join(tmp_path / "a.ts", moving(2), f"{moving(2)} {tone(900, 2)}")
+    assert pitches(file, 1, 3) == [0, 0, 900, 900]
 
 
 def test_a_gap_in_the_sound_stays_in_its_place(tmp_path):

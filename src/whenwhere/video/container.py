@@ -33,9 +33,13 @@ def input_errors(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def open_container(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The file's container and its main picture stream, which is never cover art."""
-    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+def open_container(path: Path, position: int = 0) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """The file's container and its main picture stream, which is never cover art.
+
+    With a byte `position`, the file is taken to start there, and its streams are detected afresh.
+    """
+    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "skip_initial_bytes": str(position)}
+    options["merge_pmt_versions"] = "1"  # Joined MPEG-TS recordings may number their streams differently.
     try:
         container = av.open(f"file:{path}", "r", container_options=options, **_LENIENT_TAGS)
     except av.FFmpegError as error:

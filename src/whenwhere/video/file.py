@@ -28,7 +28,7 @@ class VideoFile(Video):
             stated, aspect = stated_duration(container, stream), float(stream.sample_aspect_ratio or 1)
             # For raw H.264, FFmpeg may guess the field rate.
             rate = stream.codec_context.framerate if container.format.name == "h264" else stream.guessed_rate
-            playable, channels = _plays_in_browsers(container, stream), channel_numbers(container)
+            playable = _plays_in_browsers(container, stream)
             described = [stream.metadata, container.metadata, *(other.metadata for other in container.streams)]
             described.append(first.metadata)  # The decoder puts the timecode of an MPEG-2 GOP header here.
             tags = [metadata.get(name) for metadata in described for name in ("timecode", "TIMECODE")]
@@ -43,7 +43,7 @@ class VideoFile(Video):
         rate = Fraction(rate.numerator, rate.denominator) if rate else self.timecode.rate
         self.timecode = Timecode.parse(next(filter(None, tags), None), rate)
         self.plays_in_browsers = playable and abs(float(table.origins[0])) < 0.01
-        self.channel_count, self.default_channels = channels
+        self.channel_count, self.default_channels = channel_numbers(path, table)
         if not table.decode_order:
             is_key = table.is_key[table.shown]
             is_key[0] = True

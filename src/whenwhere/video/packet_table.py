@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
+from numpy.lib.stride_tricks import sliding_window_view
 
 from whenwhere.video.container import packets
 from whenwhere.video.h264 import is_recovery_point
@@ -18,6 +19,7 @@ _DECODE_ORDER_FORMATS = frozenset({"avi", "h264", "hevc", "mpegvideo", "mpeg"})
 _JOINABLE_FORMATS = frozenset({"mpegts", "mpeg"})
 _MAX_STEP_BACK, _MAX_GAP = 0.1, 10
 """In seconds. As in FFmpeg, a larger jump of a joinable format's clock is a discontinuity."""
+_MAX_REORDER = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,8 @@ class PacketTable:
     """[K], the first packet of each recording in the file. K = 1 unless recordings were joined."""
     origins: np.ndarray
     """[K], what each part's clock reads at time zero, in seconds."""
+    part_times: np.ndarray
+    """[K + 1], when each part starts, and the last ends."""
     decode_order: bool
     """The stamps are decode times. Frames are then counted as they leave the decoder, so none may be skipped."""
 
@@ -65,17 +69,6 @@ class PacketTable:
         first, last = self.entry_points[(before - preroll).clip(min=0)], np.maximum.accumulate(needed)
         for run in np.split(np.arange(len(indices)), np.flatnonzero(first[1:] > last[:-1] + 1) + 1):
             yield int(first[run[0]]), int(last[run[-1]]), indices[run]
-
-    def origin_at(self, position: int, clock: float) -> float:
-        """The origin for another stream's packet, from its byte position and its time on the file's clock.
-
-        Streams cross a join at slightly different positions. So of the adjacent parts, this takes the one that
-        puts the packet nearest in time to the frames stored beside it.
-        """
-        packet = min(int(np.searchsorted(self.positions, position)), len(self.positions) - 1)
-        part = int(np.searchsorted(self.parts, packet, "right")) - 1
-        origins = self.origins[max(0, part - 1) : part + 2]
-        return float(origins[np.abs(clock - origins - self.times[max(0, self.frame_of[packet])]).argmin()])
 
 
 def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketTable | None:
@@ -98,11 +91,8 @@ def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketT
     decode_order = container.format.name in _DECODE_ORDER_FORMATS or bool(np.isnan(pts).any())
     stamps = dts if decode_order else pts
 
-    steps = np.diff(dts) * tick
-    jumps = (steps < -_MAX_STEP_BACK) | (steps > lengths[:-1] * tick + _MAX_GAP)
-    # Nor can a keyframe be shown before a frame that was stored earlier, by however little.
-    jumps[entry_points[1:] - 1] |= stamps[entry_points[1:]] <= np.maximum.reduceat(stamps, entry_points)[:-1]
-    parts = np.append(0, np.flatnonzero(jumps & (container.format.name in _JOINABLE_FORMATS)) + 1)
+    is_joinable = container.format.name in _JOINABLE_FORMATS and len(stamps) > 1
+    parts = np.append(0, _joins(stamps * tick, dts * tick, entry_points)) if is_joinable else np.zeros(1, int)
     starts, ends = np.minimum.reduceat(stamps, parts), np.maximum.reduceat(stamps + lengths, parts)
     shifts = np.append(0, ends[:-1] - starts[1:]).cumsum()
     stamps = stamps + np.repeat(shifts, np.diff(parts, append=len(stamps)))
@@ -116,6 +106,7 @@ def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketT
     frame_of = np.full(len(stamps), -1)
     frame_of[shown] = np.arange(len(shown))
     times = (stamps[shown] - stamps[shown[0]]) * tick
+    duration = round(float(times[-1] + lengths[shown[-1]] * tick), 6)
     return PacketTable(
         stamps=stamps,
         sizes=sizes.copy(),
@@ -125,8 +116,20 @@ def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketT
         shown=shown,
         frame_of=frame_of,
         times=times,
-        duration=round(float(times[-1] + lengths[shown[-1]] * tick), 6),
+        duration=duration,
         parts=parts,
         origins=((stream.start_time or 0 if decode_order else stamps[shown[0]]) - shifts) * tick,
+        part_times=np.append((np.minimum.reduceat(stamps, parts) - stamps[shown[0]]) * tick, duration),
         decode_order=decode_order,
     )
+
+
+def _joins(pts: np.ndarray, dts: np.ndarray, entry_points: np.ndarray) -> np.ndarray:
+    """The packets at which the clock is discontinuous, from [P] presentation and decode times in seconds."""
+    steps = np.diff(dts)
+    latest = sliding_window_view(np.pad(pts[:-1], (_MAX_REORDER, 0), "edge"), _MAX_REORDER + 1).max(axis=1)
+    # The median step keeps the long but regular steps of a time-lapse from counting.
+    jumps = (steps < -_MAX_STEP_BACK) | (dts[1:] - latest > np.median(steps) + _MAX_GAP)
+    # Nor can a keyframe be shown before a frame that was stored earlier, by however little.
+    jumps[entry_points[1:] - 1] |= pts[entry_points[1:]] <= np.maximum.reduceat(pts, entry_points)[:-1]
+    return np.flatnonzero(jumps) + 1

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import takewhile
+from math import remainder
 from pathlib import Path
 
 import av
@@ -11,11 +13,16 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Disposition
 
+from whenwhere.core.errors import InputError
 from whenwhere.video.container import open_container, packets
 from whenwhere.video.packet_table import PacketTable
 
 RATE, LAYOUT = 48000, "stereo"
-_PREROLL_SECONDS = 2
+_PREROLL_SECONDS, _MAX_DRIFT_SECONDS = 2, 0.1
+_CLOCK_WRAP = 2**33 / 90000
+"""In seconds. FFmpeg unwraps the clock of an MPEG stream from wherever it was opened."""
+
+_Timed = tuple[float | None, av.AudioFrame]
 
 
 def _tracks(container: InputContainer) -> list[AudioStream]:
@@ -26,14 +33,18 @@ def _default_track(container: InputContainer) -> AudioStream | None:
     return max(_tracks(container), key=lambda track: Disposition.default in track.disposition, default=None)
 
 
-def channel_numbers(container: InputContainer) -> tuple[int, range]:
-    """The number of channels in all tracks, and which of them, counted from 1, are the default track's."""
-    count, numbers, default = 0, range(0), _default_track(container)
-    for track in _tracks(container):
-        if track is default:
-            numbers = range(count + 1, count + 1 + track.codec_context.channels)
-        count += track.codec_context.channels
-    return count, numbers
+def channel_numbers(path: Path, table: PacketTable) -> tuple[int, range]:
+    """The number of channels in all tracks, and which of them, counted from 1, are the default track's.
+
+    Of joined recordings, the first with sound decides.
+    """
+    for position in [0, *table.positions[table.parts[1:]]]:
+        with suppress(InputError), open_container(path, int(position)) as (container, _):
+            if default := _default_track(container):
+                counts = {track.index: track.codec_context.channels for track in _tracks(container)}
+                first = 1 + sum(count for index, count in counts.items() if index < default.index)
+                return sum(counts.values()), range(first, first + counts[default.index])
+    return 0, range(0)
 
 
 def sound_frames(path: Path, table: PacketTable, start: float, end: float) -> Iterator[av.AudioFrame]:
@@ -51,7 +62,7 @@ def sound_frames(path: Path, table: PacketTable, start: float, end: float) -> It
         while written < until:
             yield frame(np.zeros((2, min(RATE, until - written))))
 
-    for position, samples in _decoded(path, table, start):
+    for position, samples in _positioned(_decoded(path, table, start, end)):
         if position >= total:
             break
         yield from silence(position)
@@ -60,30 +71,52 @@ def sound_frames(path: Path, table: PacketTable, start: float, end: float) -> It
     yield from silence(total)
 
 
-def _decoded(path: Path, table: PacketTable, start: float) -> Iterator[tuple[int, np.ndarray]]:
-    """(position, [2, N] samples) from a little before `start`, which is position 0."""
-    position, origin, source_format = None, float(table.origins[0]), None
+def _decoded(path: Path, table: PacketTable, start: float, end: float) -> Iterator[_Timed]:
+    """Frames from a little before `start`, with their times counted from it."""
+    if table.is_joined:
+        for part in np.flatnonzero((table.part_times[:-1] < end) & (table.part_times[1:] > start)):
+            with suppress(InputError):  # A fragment too short to open is silent.
+                yield from _decoded_part(path, table, int(part), start)
+        return
     with open_container(path) as (container, _):
-        if (stream := _default_track(container)) is None:
-            return
+        clock = float(table.origins[0]) + start
+        if start > _PREROLL_SECONDS:
+            with suppress(av.FFmpegError):
+                container.seek(int((clock - _PREROLL_SECONDS) * av.time_base))
+        yield from ((None if frame.time is None else frame.time - clock, frame) for frame in _track_frames(container))
+
+
+def _decoded_part(path: Path, table: PacketTable, part: int, start: float) -> Iterator[_Timed]:
+    """One of joined recordings. It is opened as a file of its own, since its codec may differ from the others'."""
+    earlier = table.shown[max(0, int(np.searchsorted(table.times, start - _PREROLL_SECONDS)) - 1)]
+    stop = np.append(table.positions[table.parts], np.inf)[part + 1]
+    with open_container(path, int(table.positions[max(earlier, table.parts[part])])) as (container, _):
+        for frame in _track_frames(container, stop):
+            # Streams cross a join at slightly different bytes, so a few frames are on another part's clock.
+            seconds = remainder((frame.time or 0) - table.origins[part] - start, _CLOCK_WRAP)
+            if -1 - _PREROLL_SECONDS < seconds < table.part_times[part + 1] - start:
+                yield seconds, frame
+
+
+def _track_frames(container: InputContainer, stop: float = np.inf) -> Iterator[av.AudioFrame]:
+    """The default track, from the current position up to the byte `stop`. A damaged packet leaves a gap."""
+    if track := _default_track(container):
+        for packet in takewhile(lambda packet: (packet.pos or 0) < stop, packets(container, track)):
+            with suppress(av.FFmpegError):
+                yield from track.decode(packet)
+
+
+def _positioned(frames: Iterator[_Timed]) -> Iterator[tuple[int, np.ndarray]]:
+    """(position of the first sample, [2, N] samples) at the output's rate."""
+    position, source_format = None, None
+    for seconds, frame in frames:
+        # Count samples, since timestamps are rounded, but follow the clock across a real gap or overlap.
+        if position is None or (seconds is not None and abs(seconds - position / RATE) > _MAX_DRIFT_SECONDS):
+            position = round((seconds or 0) * RATE)
+        # A resampler takes one format, and broadcasts change between 5.1 and stereo.
+        if source_format != (source_format := (frame.format.name, frame.layout.name, frame.rate)):
+            resampler = av.AudioResampler("fltp", LAYOUT, RATE)
         with suppress(av.FFmpegError):
-            if start > _PREROLL_SECONDS and table.is_joined:
-                earlier = table.shown[np.searchsorted(table.times, start - _PREROLL_SECONDS, "right") - 1]
-                container.seek(int(table.positions[earlier]), unsupported_byte_offset=True)
-            elif start > _PREROLL_SECONDS:
-                container.seek(int((origin + start - _PREROLL_SECONDS) * av.time_base))
-        for packet in packets(container, stream):
-            with suppress(av.FFmpegError, ValueError):  # A damaged packet leaves a gap.
-                for decoded in stream.decode(packet):
-                    if table.is_joined and packet.pos is not None and decoded.time is not None:
-                        origin = table.origin_at(packet.pos, decoded.time)
-                    # A resampler takes one format, and broadcasts change between 5.1 and stereo.
-                    if (current := (decoded.format.name, decoded.layout.name, decoded.rate, origin)) != source_format:
-                        source_format, resampler, position = current, av.AudioResampler("fltp", LAYOUT, RATE), None
-                    # Count samples, since timestamps are rounded, but follow the clock across a real gap.
-                    stated = None if decoded.time is None else round((decoded.time - origin - start) * RATE)
-                    if position is None or (stated is not None and stated - position > RATE / 10):
-                        position = stated or 0
-                    for frame in resampler.resample(decoded):
-                        yield position, frame.to_ndarray()
-                        position += frame.samples
+            for resampled in resampler.resample(frame):
+                yield position, resampled.to_ndarray()
+                position += resampled.samples
