@@ -96,7 +96,7 @@ def test_all_eight_orientations_match_ffmpeg(tmp_path, degrees, mirrored):
         ("a.ts", X264, 25, 600),
         ("a.ts", X264, 10, 0),
         ("a.ts", X264, 25, 3),
-        ("a.ts", X264, 50, "90000 -mpegts_start_pid 500"),
+        ("a.ts", X264, 50, 90000),
         ("a.mpg", "-c:v mpeg2video -bf 2", 25, 600),
         ("a.mpg", "-c:v mpeg2video -bf 2", 50, 0),
     ],
@@ -108,6 +108,13 @@ def test_joined_recordings_play_end_to_end(tmp_path, caplog, name, codec, rate, 
     assert [*video.times, video.duration] == pytest.approx([*expected, 8], abs=0.045 if name == "a.mpg" else 1e-4)
     assert_frames(video, [10, 74, 75, 90, 75 + 2 * rate, len(expected) - 1], ffmpeg_frames(file))
     assert not caplog.text
+
+
+def test_a_part_with_other_stream_numbers_is_read(tmp_path):
+    part = f"{moving(2)} {X264}"
+    video = open_video(join(tmp_path / "a.ts", part, f"{part} -vf lutyuv=235:128:128 -mpegts_start_pid 500"))
+    assert video.duration == pytest.approx(4, abs=0.1)
+    assert next(video.frames([3])).pixels.min() > 250
 
 
 def test_a_short_gap_in_a_recording_is_kept(tmp_path):

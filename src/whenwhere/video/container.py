@@ -39,9 +39,13 @@ def open_container(path: Path, position: int = 0) -> Iterator[tuple[InputContain
     With a byte `position`, the file is taken to start there, and its streams are detected afresh.
     """
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "skip_initial_bytes": str(position)}
-    options["merge_pmt_versions"] = "1"  # Joined MPEG-TS recordings may number their streams differently.
     try:
         container = av.open(f"file:{path}", "r", container_options=options, **_LENIENT_TAGS)
+        if container.format.name == "mpegts":
+            # Joined recordings may number their streams differently. Other demuxers warn of this option.
+            container.close()
+            options["merge_pmt_versions"] = "1"
+            container = av.open(f"file:{path}", "r", container_options=options, **_LENIENT_TAGS)
     except av.FFmpegError as error:
         reason = error.strerror if isinstance(error, OSError) else "it is empty, damaged or not a video"
         raise InputError(f"{path} cannot be read: {reason}. Name a file that a player can show.") from error
