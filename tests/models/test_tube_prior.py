@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +6,6 @@ import tube_detections as made
 from hypothesis import given
 from hypothesis import strategies as st
 
-import whenwhere
 from whenwhere.core.boxes import box_iou, boxes_at, centred, corners
 from whenwhere.models.folder import read_card
 from whenwhere.models.tube.candidates import Candidates, Query, find_candidates
@@ -15,11 +13,11 @@ from whenwhere.models.tube.linked import LinkedModel
 from whenwhere.models.tube.linking import boxes_by_shot
 from whenwhere.models.tube.prior import CURRENT
 from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.models.tube.snippet import LinkedClip, Snippet, best_span, snippet_times
 from whenwhere.models.tube.subject import parse
-from whenwhere.models.tube.window import LinkedClip, Window, best_span, window_times
 
 STORED = Path(__file__).parents[1] / "stored"
-TIMES, EDGES = window_times((0, 8), (0, 8), CURRENT)
+TIMES, EDGES = snippet_times((0, 8), (0, 8), CURRENT)
 boxes = st.tuples(*[st.floats(0, 100)] * 2, *[st.floats(0.1, 100)] * 2).map(lambda box: corners(np.array(box)))
 
 
@@ -52,7 +50,7 @@ def test_box_arithmetic(a, b):
     assert boxes_at([(0, *a), (2, *b)], [-1, 1, 5]) == pytest.approx(np.stack([a, (a + b) / 2, b]))
 
 
-def window_of(*actors):
+def snippet_of(*actors):
     """Each actor is (x at each time, score at each time). All look alike, and a score of -9 is an absence."""
     random = np.random.default_rng(0)
     x, scores = (np.stack([np.broadcast_to(actor[n], TIMES.shape) for actor in actors], 1) for n in (0, 1))
@@ -60,36 +58,36 @@ def window_of(*actors):
     size = np.where(scores == -9, 0.01, 0.1)
     found = corners(np.stack([x, np.full_like(x, 0.5), size, 3 * size], -1))
     terms = np.eye(len(CURRENT.weights))[0] * (scores + random.normal(0, 0.2, x.shape))[..., None]
-    return Window.around((0, 8), TIMES, EDGES, np.zeros(0), Candidates(found, np.ones((*x.shape, 1)), terms, CURRENT))
+    return Snippet.around((0, 8), TIMES, EDGES, np.zeros(0), Candidates(found, np.ones((*x.shape, 1)), terms, CURRENT))
 
 
 def test_a_subject_who_enters_late_is_not_joined_to_a_bystander():
-    window = window_of((0.8, np.where(TIMES > 3, 0, -9)), (0.3, -1))
-    chosen, _ = window.track()
+    snippet = snippet_of((0.8, np.where(TIMES > 3, 0, -9)), (0.3, -1))
+    chosen, _ = snippet.track()
     assert (chosen[TIMES > 3] == 0).all()
     assert 1 not in chosen
-    assert window.edges[list(best_span(window.timing(chosen)))].tolist() == [3, 8]
+    assert snippet.edges[list(best_span(snippet.timing(chosen)))].tolist() == [3, 8]
 
 
 @pytest.mark.parametrize("hidden_seconds", [1, 3])
 def test_a_hidden_subject_is_waited_for(hidden_seconds):
     hidden = (TIMES > 3) & (3 + hidden_seconds > TIMES)
     walk = 0.1 + TIMES / 20
-    chosen, track = window_of((walk, np.where(hidden, -9, 0)), (0.62, -1)).track()
+    chosen, track = snippet_of((walk, np.where(hidden, -9, 0)), (0.62, -1)).track()
     assert (chosen[~hidden] == 0).all()
     assert centred(track)[:, 0] == pytest.approx(walk, abs=0.02)
 
 
 def test_identity_holds_through_a_crossing_after_which_the_look_alike_scores_higher():
     walk = 0.1 + TIMES / 10
-    _, track = window_of((walk, np.where(TIMES < 4, 0.5, -0.2)), (1 - walk, np.where(TIMES < 4, -0.7, 0))).track()
+    _, track = snippet_of((walk, np.where(TIMES < 4, 0.5, -0.2)), (1 - walk, np.where(TIMES < 4, -0.7, 0))).track()
     assert centred(track)[:, 0] == pytest.approx(walk, abs=0.04)
 
 
 def test_a_correction_changes_who_is_chosen():
-    window = window_of((0.2, 0), (0.8, -1))
-    assert set(window.track()[0]) == {0}
-    assert set(window.track(np.array([0, 2]))[0]) == {1}
+    snippet = snippet_of((0.2, 0), (0.8, -1))
+    assert set(snippet.track()[0]) == {0}
+    assert set(snippet.track(np.array([0, 2]))[0]) == {1}
 
 
 def test_a_box_does_not_slide_across_a_cut():
@@ -98,8 +96,8 @@ def test_a_box_does_not_slide_across_a_cut():
 
 
 @given(st.floats(0, 9000), st.floats(0.01, 9000), st.floats(0, 5))
-def test_a_window_is_bounded_and_covers_its_moment(start, length, after):
-    times, edges = window_times((start, start + length), (0, start + length + after), CURRENT)
+def test_a_snippet_is_bounded_and_covers_its_moment(start, length, after):
+    times, edges = snippet_times((start, start + length), (0, start + length + after), CURRENT)
     assert len(edges) - 1 == len(times) <= CURRENT.max_frames + 1
     assert edges[0] <= start < start + length <= edges[-1]
     assert (np.diff(edges) > 0).all()
@@ -108,11 +106,11 @@ def test_a_window_is_bounded_and_covers_its_moment(start, length, after):
 def stored_tube(folder):
     card = read_card(folder)
     model = LinkedModel.load(folder, card, TubeSettings(**card.network))
-    times, edges = window_times(made.MOMENT, made.LIMITS, model.prior)
+    times, edges = snippet_times(made.MOMENT, made.LIMITS, model.prior)
     query = Query.encode(made.SENTENCE, made.encode_text, model.prior)
     found = find_candidates(made.detections(times), query, model.prior, None)
     return np.hstack(
-        model.correct(LinkedClip(Window.around(made.MOMENT, times, edges, made.CUTS, found), made.words()))
+        model.correct(LinkedClip(Snippet.around(made.MOMENT, times, edges, made.CUTS, found), made.words()))
     )
 
 
@@ -120,20 +118,3 @@ def stored_tube(folder):
 def test_a_stored_model_gives_the_tube_that_its_own_release_gave(version):
     folder = STORED / f"tube-format-{version}"
     assert stored_tube(folder) == pytest.approx(np.loadtxt(folder / "tube.txt"), abs=1e-3)
-
-
-def test_a_later_prior_changes_no_saved_model(shapes, tmp_path, monkeypatch):
-    rows, old = shapes / "source-train/rows.jsonl", STORED / "tube-format-2"
-    before = whenwhere.predict(rows, model=old)
-    later = replace(CURRENT, version=2, weights=(("size", -3.0), ("subject", 1.0)), seconds_per_frame=0.5)
-    for module in ("pipeline.tubes", "training.tube_setup"):
-        monkeypatch.setattr(f"whenwhere.{module}.CURRENT", later)
-    migrated = whenwhere.train(rows, tmp_path / "migrated", model=old, epochs=0)
-    assert dict(migrated.card.prior["weights"])["size"] == 0.55
-    assert whenwhere.predict(rows, model=old) == whenwhere.predict(rows, model=migrated) == before
-
-    new, untrained = whenwhere.train(rows, tmp_path / "new", epochs=0), whenwhere.predict(rows, boxes=True)
-    monkeypatch.undo()
-    assert whenwhere.predict(rows, model=new) == untrained != whenwhere.predict(rows, boxes=True)
-    with pytest.raises(whenwhere.InputError, match="--overwrite"):
-        whenwhere.train(rows, tmp_path / "new", epochs=0)

@@ -1,4 +1,6 @@
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from planted_features import load_rows, weights_of, write_rows
 
 import whenwhere
 from whenwhere.models.folder import read_card
+from whenwhere.models.tube.prior import CURRENT
 from whenwhere.training.augmentation import crop_space, crop_time, flip
 from whenwhere.training.data import Data, Target, read_labels
 from whenwhere.training.tube_setup import tube_task
@@ -17,6 +20,26 @@ def test_an_untrained_tube_model_gives_exactly_the_linked_answer(shapes, tmp_pat
     model = whenwhere.train(rows, tmp_path, epochs=0)
     assert model.card.task == "tube"
     assert whenwhere.predict(rows, model=model, boxes=True) == whenwhere.predict(rows, boxes=True)
+
+
+def test_a_later_prior_changes_no_saved_model(shapes, tmp_path, monkeypatch):
+    rows = write_rows(shapes / "source-train/one.jsonl", load_rows(shapes / "source-train/rows.jsonl")[:1])
+    old = Path(__file__).parents[1] / "stored/tube-format-2"
+    monkeypatch.setattr("whenwhere.api.train.write_report", lambda *arguments: None)
+    before = whenwhere.predict(rows, model=old)
+    later = replace(CURRENT, version=2, weights=(("size", -3.0), ("subject", 1.0)), candidates=8)
+    for module in ("pipeline.tubes", "training.tube_setup"):
+        monkeypatch.setattr(f"whenwhere.{module}.CURRENT", later)
+    migrated = whenwhere.train(rows, tmp_path / "migrated", model=old, epochs=0)
+    assert dict(migrated.card.prior["weights"])["size"] == 0.55
+    assert whenwhere.predict(rows, model=old) == whenwhere.predict(rows, model=migrated) == before
+
+    new, untrained = whenwhere.train(rows, tmp_path / "new", epochs=0), whenwhere.predict(rows, boxes=True)
+    for module in ("pipeline.tubes", "training.tube_setup"):
+        monkeypatch.setattr(f"whenwhere.{module}.CURRENT", CURRENT)
+    assert whenwhere.predict(rows, model=new) == untrained != whenwhere.predict(rows, boxes=True)
+    with pytest.raises(whenwhere.InputError, match="--overwrite"):
+        whenwhere.train(rows, tmp_path / "new", epochs=0)
 
 
 def test_the_default_network_learns_and_validation_scores_it_as_evaluate_does(shapes, tmp_path, cli):

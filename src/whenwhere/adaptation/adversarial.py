@@ -48,10 +48,10 @@ class AdversarialAlignment(Technique):
         """Each level's logits, at real positions, that this is the target."""
         tokens, options = output.tokens, self.options
         logits = []
-        for visual, real, grid in zip(
-            reverse(tokens.visual, ramp * options.visual), tokens.frame_mask, output.grids, strict=True
+        for visual, real, size in zip(
+            reverse(tokens.visual, ramp * options.visual), tokens.frame_mask, output.map_sizes, strict=True
         ):
-            logits.append(self.visual(visual[real, : grid[0] * grid[1]].mT.unflatten(-1, grid)).flatten())
+            logits.append(self.visual(visual[real, : size[0] * size[1]].mT.unflatten(-1, size)).flatten())
         yield "visual", torch.cat(logits).float()
         yield "textual", self.textual(reverse(tokens.words[tokens.word_mask], ramp * options.textual)).float()
         yield "frame", self.frame(reverse(output.memory.frames[tokens.frame_mask], ramp * options.frame)).float()

@@ -15,8 +15,8 @@ from whenwhere.models.tube.stcat import TubeOutput
 from whenwhere.training.protocol import Run, Step, Technique
 from whenwhere.training.tube_task import TubeTask
 
-_FRAMES, _QUEUE = 16, 256
-_LINEARISATIONS, _SINKHORN_STEPS, _REGULARISATION = 5, 20, 0.05
+_FRAMES, _QUEUE = 16, 256  # Every graph has the same size, so that they can be batched.
+_LINEARISATIONS, _SINKHORN_STEPS, _REGULARISATION = 5, 20, 0.05  # Entropic transport, for costs from 0 to 2.
 
 
 class GraphAlignment(Technique):

@@ -7,7 +7,7 @@ from whenwhere.core.settings import Fraction, Settings
 from whenwhere.models.tube.losses import TubeLabels, neighbour_ious
 from whenwhere.training.protocol import Run, Step, Technique
 
-_HISTORY = 512
+_HISTORY = 512  # Clips: enough for a steady median, and few enough to follow training.
 
 
 class ThresholdFilter(Technique):

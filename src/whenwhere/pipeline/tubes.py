@@ -17,7 +17,7 @@ from whenwhere.models.tube.candidates import Query, find_candidates
 from whenwhere.models.tube.linking import boxes_by_shot
 from whenwhere.models.tube.prior import CURRENT
 from whenwhere.models.tube.sampling import even_frames, fitted
-from whenwhere.models.tube.window import LinkedClip, Window, best_span, window_times
+from whenwhere.models.tube.snippet import LinkedClip, Snippet, best_span, snippet_times
 from whenwhere.pipeline.moments import FOUND, MomentFinder, moment
 from whenwhere.store.close_looks import detect, find_cuts
 from whenwhere.video.reader import open_video
@@ -45,22 +45,22 @@ class TubeFinder:
 
     def boxed(self, found: Moment, sample: Sample) -> Moment:
         """The moment with its tube, and with its ends made finer."""
-        window, _ = clip = self.clip(sample, (found.start, found.end))
+        snippet, _ = clip = self.clip(sample, (found.start, found.end))
         if self.model:
             boxes, timing = self.model.correct(clip)
         else:
-            chosen, boxes = window.track()
-            timing = window.timing(chosen)
-        span = window.edges[list(best_span(timing))]
-        tube = on_every_frame(open_video(sample.path), span, window.times, boxes, window.cuts)
+            chosen, boxes = snippet.track()
+            timing = snippet.timing(chosen)
+        span = snippet.edges[list(best_span(timing))]
+        tube = on_every_frame(open_video(sample.path), span, snippet.times, boxes, snippet.cuts)
         return replace(moment(found.video, span, found.score), boxes=tube)
 
     def clip(self, sample: Sample, span: Span) -> LinkedClip:
-        times, edges = window_times(span, sample.segment or (0, pictures_of(sample.path).duration), self.prior)
+        times, edges = snippet_times(span, sample.segment or (0, pictures_of(sample.path).duration), self.prior)
         query = Query.encode(sample.query, lambda phrase: self.detector.encode_text(phrase).vector, self.prior)
         found = find_candidates(detect(sample.path, self.detector, times), query, self.prior, sample.region)
-        window = Window.around(span, times, edges, find_cuts(sample.path, edges[0], edges[-1]), found)
-        return LinkedClip(window, self.detector.encode_text(sample.query).words)
+        snippet = Snippet.around(span, times, edges, find_cuts(sample.path, edges[0], edges[-1]), found)
+        return LinkedClip(snippet, self.detector.encode_text(sample.query).words)
 
 
 class PixelFinder:

@@ -1,4 +1,4 @@
-"""Rows as windows of detections, for the corrected tube prior."""
+"""Rows as snippets of detections, for the corrected tube prior."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,11 +11,11 @@ from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import span_iou
 from whenwhere.models.tube.linked import LinkedModel
-from whenwhere.models.tube.window import best_span
+from whenwhere.models.tube.snippet import best_span
 from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
-_MISSED_IOU = 0.1  # Below this, the window holds too little of the labelled span to learn from.
+_MISSED_IOU = 0.1  # Below this, the snippet holds too little of the labelled span to learn from.
 
 
 class LinkedTask(TubeTask):
@@ -38,16 +38,15 @@ class LinkedTask(TubeTask):
         """A label-free score: each tube's expected IoU with a detection that is drawn by the prior's scores."""
         scores = []
         for example in examples:
-            (boxes, timing), found = self.model.correct(example.clip), example.clip.window.found
+            (boxes, timing), found = self.model.correct(example.clip), example.clip.snippet.found
             expected = found.expectation(box_iou(boxes[:, None], found.boxes)[..., None])
             scores.append(expected[slice(*best_span(timing))].mean())
         return np.array(scores)
 
     def _example(self, row: Sample) -> View:
-        """The window that inference would look in. Where that misses a label, the one around the label."""
+        """The snippet that inference would look in. Where that misses a label, the one around the label."""
         best = self.finder.moments.answer(row, 1).moments[0]
         span = best.start, best.end
-        clip = self.finder.clip(
-            row, row.windows[0] if row.windows and span_iou(span, row.windows[0]) < _MISSED_IOU else span
-        )
-        return View(clip, *truth_at(row, clip.window.times), Origin(row, clip.window.times))
+        missed = row.windows and span_iou(span, row.windows[0]) < _MISSED_IOU
+        clip = self.finder.clip(row, row.windows[0] if missed else span)
+        return View(clip, *truth_at(row, clip.snippet.times), Origin(row, clip.snippet.times))

@@ -104,9 +104,8 @@ class Loop:
         self.optimiser.step()
         with torch.no_grad():
             if self.settings.average:
-                ema_update(
-                    self.modules["average"], self.network, min(self.settings.average, (1 + number) / (10 + number))
-                )
+                warming_up = (1 + number) / (10 + number)  # So that the starting weights soon leave the average.
+                ema_update(self.modules["average"], self.network, min(self.settings.average, warming_up))
             for technique in self.run.techniques.values():
                 technique.end_step(self.run)
         return figures

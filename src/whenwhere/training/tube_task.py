@@ -78,12 +78,11 @@ class TubeTask(Task):
         clips = [self.augment_strongly(v.clip, random) if self.is_student and random else v.clip for v in views]
         return Predicted(views, self.model.predict(clips))
 
-    def labels(self, seen: Predicted) -> TubeLabels:
-        real = seen.output.tokens.frame_mask
-        boxes = stack([centred(view.boxes) for view in seen.views], real.device)
-        return TubeLabels.true(
-            boxes, stack([v.inside for v in seen.views], real.device), real, self.settings.boundary_sigma
-        )
+    def labels(self, predicted: Predicted) -> TubeLabels:
+        real = predicted.output.tokens.frame_mask
+        boxes = stack([centred(view.boxes) for view in predicted.views], real.device)
+        inside = stack([view.inside for view in predicted.views], real.device)
+        return TubeLabels.true(boxes, inside, real, self.settings.boundary_sigma)
 
     def supervised(self, examples: Sequence[Any], output: Predicted) -> dict[str, Tensor]:
         return self.model.losses(output.output, self.labels(output))

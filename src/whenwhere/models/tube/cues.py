@@ -5,7 +5,7 @@ import numpy as np
 from whenwhere.core.boxes import centred
 from whenwhere.models.tube.candidates import Candidates
 from whenwhere.models.tube.prior import MIN_SIDE
-from whenwhere.models.tube.window import Track, Window
+from whenwhere.models.tube.snippet import Snippet, Track
 
 SHAPE_CUES, TRACK_CUES = 2, 10
 _TOP_SCALE, _POSE_SCALE = 4, 3  # Bring fractions of the frame, and of the box, near to unit variance.
@@ -20,7 +20,7 @@ def detection_cues(found: Candidates) -> np.ndarray:
     return (cues - found.expectation(cues)).clip(-_DETECTION_LIMIT, _DETECTION_LIMIT)
 
 
-def track_cues(window: Window, track: Track) -> np.ndarray:
+def track_cues(snippet: Snippet, track: Track) -> np.ndarray:
     """[T, TRACK_CUES]: how the linked box moves and changes shape, in its own size, and where in time it is."""
     frames, boxes = np.arange(len(track.chosen)), centred(track.boxes)
     size = np.sqrt(np.median(boxes[:, 2] * boxes[:, 3])) + MIN_SIDE
@@ -28,7 +28,7 @@ def track_cues(window: Window, track: Track) -> np.ndarray:
     change = np.diff(pose, axis=0, prepend=pose[:1])
     speed = np.linalg.norm(np.diff(boxes[:, :2], axis=0, prepend=boxes[:1, :2]), axis=1) / size
     speed = (speed - speed.mean()) / (speed.std() + _SPEED_FLOOR)
-    inside = (frames >= window.moment[0]) & (frames < window.moment[1])
+    inside = (frames >= snippet.moment[0]) & (frames < snippet.moment[1])
     along = 2 * (frames + 0.5) / len(frames) - 1
     cues = np.column_stack([pose - np.median(pose, axis=0), change, speed, track.chosen >= 0, inside, along])
     return cues.clip(-_TRACK_LIMIT, _TRACK_LIMIT)

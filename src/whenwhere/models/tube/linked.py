@@ -22,8 +22,8 @@ from whenwhere.models.tube.losses import TubeLabels, choice_loss
 from whenwhere.models.tube.model import TubeModel
 from whenwhere.models.tube.prior import TubePrior
 from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.models.tube.snippet import LinkedClip, Track
 from whenwhere.models.tube.stcat import Stcat, TubeOutput
-from whenwhere.models.tube.window import LinkedClip, Track
 
 _DETECTION_DROPOUT = 0.2  # As a share of `input_dropout`. Low, since the detection dropped may be the subject.
 
@@ -51,7 +51,7 @@ class LinkedNetwork(nn.Module):
 
     def encode(self, clips: Sequence[LinkedClip]) -> tuple[Tokens, Tensor, Tensor]:
         """A token for each detection and word, the detections' [B, T, K, 4] corners, and their [B, T, K] residuals."""
-        device, found = self.gate.weight.device, [clip.window.found for clip in clips]
+        device, found = self.gate.weight.device, [clip.snippet.found for clip in clips]
         scale = self.settings.region_width**0.5
         vectors, cells = stack([f.vectors for f in found], device), stack([f.boxes for f in found], device)
         vectors = self.drop(scale * vectors.flatten(1, 2)).view_as(vectors)
@@ -90,14 +90,14 @@ class LinkedModel(TubeModel):
 
     def predict(self, clips: Sequence[LinkedClip], residual_scale: float = 1) -> LinkedOutput:
         tokens, cells, residuals = self.network.encode(clips)
-        residuals, device, windows = residual_scale * residuals, cells.device, [clip.window for clip in clips]
+        residuals, device, snippets = residual_scale * residuals, cells.device, [clip.snippet for clip in clips]
         added = residuals.detach().cpu().numpy()
-        tracks = [window.track(added[n, : len(window.times)]) for n, window in enumerate(windows)]
+        tracks = [snippet.track(added[n, : len(snippet.times)]) for n, snippet in enumerate(snippets)]
         chosen, anchors = stack([t.chosen for t in tracks], device, -1), stack(list(map(_anchors, tracks)), device, 0.5)
-        output = self.network(tokens, cells, chosen, stack(list(map(track_cues, windows, tracks)), device), anchors)
-        timing = stack([window.timing(track.chosen) for window, track in zip(windows, tracks, strict=True)], device)
+        output = self.network(tokens, cells, chosen, stack(list(map(track_cues, snippets, tracks)), device), anchors)
+        timing = stack([snippet.timing(track.chosen) for snippet, track in zip(snippets, tracks, strict=True)], device)
         output.timing = timing + residual_scale * output.timing
-        choices = stack([window.found.logits for window in windows], device) + residuals
+        choices = stack([snippet.found.logits for snippet in snippets], device) + residuals
         return LinkedOutput(**vars(output), choices=choices, tracks=tracks)
 
     def losses(self, output: LinkedOutput, labels: TubeLabels) -> dict[str, Tensor]:

@@ -112,8 +112,8 @@ class PixelNetwork(nn.Module):
         return nn.Sequential(*self.resizer.values())(words), mask
 
     def ground(self, maps: Sequence[Tensor], text: tuple[Tensor, Tensor]) -> TubeOutput:
-        device, grids = maps[0].device, [(m.shape[2], m.shape[3]) for m in maps]
-        cells = [_cells(*grid) for grid in grids]
+        device, map_sizes = maps[0].device, [(m.shape[2], m.shape[3]) for m in maps]
+        cells = [_cells(*size) for size in map_sizes]
         count = max(map(len, cells))
         visual = pad_sequence([nn.functional.pad(m.flatten(2), (0, count - m[0, 0].numel())).mT for m in maps], True)
         boxes = stack(cells, device)[:, None]
@@ -121,7 +121,7 @@ class PixelNetwork(nn.Module):
         tokens = Tokens(
             visual, box_code(boxes[..., 2:], self.settings.width), mask_of(cells, device), frame_mask, *text
         )
-        return self.stcat(tokens, boxes.expand(-1, visual.shape[1], -1, -1), grids)
+        return self.stcat(tokens, boxes.expand(-1, visual.shape[1], -1, -1), map_sizes)
 
 
 class PixelModel(TubeModel):

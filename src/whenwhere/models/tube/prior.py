@@ -20,7 +20,7 @@ class TubePrior:
 
     # Sampling.
     seconds_per_frame: float = 0.25  # A walker's boxes still overlap from one frame to the next.
-    max_frames: int = 240  # A longer window is sampled more sparsely, which bounds time and memory.
+    max_frames: int = 240  # A longer snippet is sampled more sparsely, which bounds time and memory.
     margin_seconds: float = 1.5  # Added at each end of the moment, so that a correction can move the end outwards.
     margin_weight: float = 0.2  # The margin counts for little in linking, as the subject need not be in it.
     snap_seconds: float = 1.2  # An end is known to about a second, so it moves to a cut this near.

@@ -11,7 +11,7 @@ from whenwhere.models.tube.blocks import Mlp, logit
 from whenwhere.models.tube.decoders import BoxDecoder, TimeDecoder
 from whenwhere.models.tube.encoder import CrossModalEncoder, Memory, TemplateGenerator, Tokens
 from whenwhere.models.tube.settings import TubeSettings
-from whenwhere.models.tube.window import best_span
+from whenwhere.models.tube.snippet import best_span
 
 
 @dataclass
@@ -27,7 +27,7 @@ class TubeOutput:
     memory: Memory
     cells: Tensor
     """[B, T, N, 4], the corners of the part of the frame that each visual token stands for."""
-    grids: list[tuple[int, int]]
+    map_sizes: list[tuple[int, int]]
     """Each clip's (rows, columns) of visual tokens."""
     span_logits: ClassVar[int] = 2
     """How many of the three logits of `timing` choose the span. STCAT leaves out actionness."""
@@ -60,7 +60,7 @@ class Stcat(nn.Module):
         zeroed(self.bbox_embed.layers[-1])
 
     def forward(
-        self, tokens: Tokens, cells: Tensor, grids: list[tuple[int, int]], anchors: Tensor | None = None
+        self, tokens: Tokens, cells: Tensor, map_sizes: list[tuple[int, int]], anchors: Tensor | None = None
     ) -> TubeOutput:
         """A prior's `anchors`, [B, T, 4], are what the templates are added to."""
         memory = self.encoder(tokens)
@@ -68,4 +68,4 @@ class Stcat(nn.Module):
         boxes = self.decoder(memory, (template + (0 if anchors is None else logit(anchors))).sigmoid(), self.bbox_embed)
         states, attention = self.temp_decoder(memory, content)
         timing = torch.cat([self.temp_embed(states), self.action_embed(states)], -1).float()
-        return TubeOutput(boxes, timing, attention, tokens, memory, cells, grids)
+        return TubeOutput(boxes, timing, attention, tokens, memory, cells, map_sizes)

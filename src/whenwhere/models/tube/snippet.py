@@ -12,7 +12,7 @@ from whenwhere.models.tube.linking import boxes_by_shot, link, shot_numbers
 from whenwhere.models.tube.prior import TubePrior
 
 
-def window_times(moment: Span, limits: Span, prior: TubePrior) -> tuple[np.ndarray, np.ndarray]:
+def snippet_times(moment: Span, limits: Span, prior: TubePrior) -> tuple[np.ndarray, np.ndarray]:
     """The [T] times to sample, and the [T + 1] edges between them, inside `limits`. All moments share these times."""
     start, end = max(limits[0], moment[0] - prior.margin_seconds), min(limits[1], moment[1] + prior.margin_seconds)
     period = prior.seconds_per_frame
@@ -31,7 +31,7 @@ class Track(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class Snippet:
     times: np.ndarray
     """[T]."""
     edges: np.ndarray
@@ -44,7 +44,7 @@ class Window:
     @classmethod
     def around(
         cls, moment: Span, times: np.ndarray, edges: np.ndarray, cuts: np.ndarray, found: Candidates
-    ) -> "Window":
+    ) -> "Snippet":
         """The moment's ends, known only to the second, move to any cut nearby."""
         cuts = cuts[(cuts > times[0]) & (cuts <= times[-1])]
         edges = edges.copy()
@@ -89,7 +89,7 @@ class Window:
 
 
 class LinkedClip(NamedTuple):
-    window: Window
+    snippet: Snippet
     words: np.ndarray
     """[L, D], from the detector's text tower."""
 
