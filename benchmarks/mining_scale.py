@@ -13,8 +13,9 @@ import torch
 from timing import row
 
 from whenwhere.core.features import unit
-from whenwhere.models.moment.inputs import Clip, TokenFeatures
-from whenwhere.models.moment.model import MomentModel
+from whenwhere.models.moment.correction import CorrectionNetwork
+from whenwhere.models.moment.inputs import BOUNDARY_CUES, Clip, PriorClip, PriorTokens, TokenFeatures
+from whenwhere.models.moment.paper import PaperNetwork
 from whenwhere.models.moment.settings import MomentSettings
 from whenwhere.training.pairs import choose_pairs, score_pairs
 from whenwhere.training.recipe import preset_recipe
@@ -22,25 +23,26 @@ from whenwhere.training.recipe import preset_recipe
 
 @torch.no_grad()
 def main(preset="default", share=1):
-    widths = {"video_width": 500, "word_width": 300} if preset == "paper" else {}
+    paper, random = preset == "paper", np.random.default_rng(0)
+    widths = {"video_width": 500, "word_width": 300} if paper else {}
     settings = MomentSettings(**preset_recipe("moment", preset).network | widths)
-    network, random = MomentModel(settings).network, np.random.default_rng(0)
+    network = (PaperNetwork(settings) if paper else CorrectionNetwork(settings, terms=1)).eval()
     frames, words = (unit(random.normal(size=(9999, width))) for width in (settings.video_width, settings.word_width))
-    lengths = (
-        random.integers(20, 220, int(10_000 * float(share))) if settings.prior else [200] * int(10_000 * float(share))
-    )
-    clips = [Clip.plain(frames[random.integers(9999, size=n)], np.arange(n + 1)) for n in lengths]
-    phrases = []
+    clips, phrases, count = [], [], int(10_000 * float(share))
+    for length in [200] * count if paper else random.integers(20, 220, count):
+        clip = frames[random.integers(9999, size=length)].astype(np.float16), np.arange(length + 1)
+        clips.append(Clip(*clip) if paper else PriorClip(*clip, np.zeros((length, BOUNDARY_CUES)), np.ones(length)))
     for length in random.integers(8, 21, int(37_000 * float(share))):
         own = words[random.integers(9999, size=length)]
-        phrases.append(TokenFeatures("", own.astype(np.float16), *[own[0, : 512 * settings.prior].copy()] * 2))
+        text = "", own.astype(np.float16)
+        phrases.append(TokenFeatures(*text) if paper else PriorTokens(*text, *[own[0].copy()] * 2))
 
     began = time.perf_counter()
     scored = score_pairs(network, clips, phrases, 32)
     choose_pairs(scored, "mutual", 4, 1)
     ours, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
-    videos, sentences = network.video(clips[:16]), network.sentence(phrases[: 4096 if settings.prior else 128])
+    videos, sentences = network.video(clips[:16]), network.sentence(phrases[: 128 if paper else 4096])
     began = time.perf_counter()
     sampled = network.interaction.all_pairs(videos, sentences).numel()
     baseline = (time.perf_counter() - began) / sampled * len(clips) * len(phrases)
