@@ -1,7 +1,7 @@
 """Fitting a `QueryAdapter` in closed form, with or without labels. This is ours.
 
-Three things are regressed on the sentence. Each averages many weak readings of the same kind of event:
-the look of its whole video, the look of its moment against the rest of that video, and the moment's place.
+Kernel ridge regression from the sentence to three targets: its video's mean embedding, its moment's mean embedding
+less the video's, and the moment's position in the video.
 """
 
 from collections import Counter
@@ -25,7 +25,7 @@ _HELD_STEPS = 32_000  # The footage that cross-validation scores, which bounds i
 
 
 class Mix(NamedTuple):
-    """How much of each part to add. The looks are relative to how much the sentence's own relevance varies."""
+    """The three parts' weights. The first two are relative to the deviation of the sentence's own relevance."""
 
     video: float
     moment: float
@@ -43,7 +43,7 @@ class Regression:
         self.weights = np.array([(3 - self.labelled) / repeats[e.clip, e.windows] for e in examples])
         self.scatter = np.zeros((folds.max() + 1, width, width))
         """For each fold, how frames vary within a video."""
-        looks, seen = [], set()
+        targets, seen = [], set()
         for example, fold in zip(examples, folds, strict=True):
             prior = task.span_scores(example)
             mean = prior.video.vectors.mean(axis=0)
@@ -54,39 +54,39 @@ class Regression:
             inside = (coverage(example.clip.edges, example.windows) if self.labelled else _likely(prior)) + 1e-6
             along = inside - inside.mean() if self.labelled else prior.relevance
             place = stretched(along, PLACES) * (len(along) < WINDOW_STEPS)
-            looks.append(np.concatenate([mean, inside @ centred / inside.sum(), place], dtype=np.float32))
-        self.looks = np.stack(looks)
+            targets.append(np.concatenate([mean, inside @ centred / inside.sum(), place], dtype=np.float32))
+        self.targets = np.stack(targets)
 
     def fit(self, mix: Mix, without: int | None = None) -> QueryAdapter:
         """On every example, or on all but one fold."""
         rows = self.folds != without
         sentences, weights, width = self.sentences[rows], self.weights[rows], self.sentences.shape[1]
         within = self.scatter[np.arange(len(self.scatter)) != without].sum(axis=0)
-        mean = self.looks[rows].mean(axis=0)
-        looks, centre = self.looks[rows] - mean, sentences.mean(axis=0)
+        mean = self.targets[rows].mean(axis=0)
+        targets, centre = self.targets[rows] - mean, sentences.mean(axis=0)
         distinct = np.random.default_rng(0).permutation(np.unique(sentences, axis=0))
         anchors = unit(distinct[:_ANCHORS] - centre)
         features = kernel(sentences - centre, anchors).astype(np.float64)
         penalty = _RIDGE * (kernel(anchors, anchors) + 1e-3 * np.eye(len(anchors)))
-        table = np.linalg.solve(features.T * weights @ features + penalty, features.T * weights @ looks)
-        # What all videos share says nothing, and what all guessed moments share is only the prior's own habit.
+        table = np.linalg.solve(features.T * weights @ features + penalty, features.T * weights @ targets)
+        # What all videos share says nothing, and what all guessed moments share is only the prior's own bias.
         mean[: width * (2 - self.labelled)] = 0
-        table = np.vstack([table, mean * len(looks) / (len(looks) + 20)])
+        table = np.vstack([table, mean * len(targets) / (len(targets) + 20)])
         video, moment, place = np.split(table, [width, 2 * width], axis=1)
         fitted = np.column_stack([features, np.ones(len(features))])
 
-        def spread(directions: np.ndarray) -> float:
+        def deviation(directions: np.ndarray) -> float:
             return float(np.sqrt((directions @ within * directions).sum(axis=1).mean())) + 1e-12
 
         shift = np.zeros_like(video)
         for share, part, scatter in [
-            (mix.video, video, looks[:, :width].T @ looks[:, :width]),
+            (mix.video, video, targets[:, :width].T @ targets[:, :width]),
             (mix.moment, moment, within),
         ]:
             whitened = np.linalg.solve(scatter + (np.trace(scatter) / width + 1e-9) * np.eye(width), part.T).T
-            shift += share * whitened * spread(sentences - self.typical / 2) / spread(fitted @ whitened)
+            shift += share * whitened * deviation(sentences - self.typical / 2) / deviation(fitted @ whitened)
         # A shift along the mean frame would change every score, and no ranking.
-        usual = unit(self.looks[rows, :width].mean(axis=0))
+        usual = unit(self.targets[rows, :width].mean(axis=0))
         shift -= np.outer(shift @ usual, usual)
         return QueryAdapter(centre, anchors, np.hstack([shift, mix.place * place], dtype=np.float32))
 
