@@ -3,7 +3,7 @@ import base64
 import pytest
 from fastapi.testclient import TestClient
 
-from whenwhere.api.search import Searcher
+from whenwhere.api.engine import Engine
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.web.app import make_app
 from whenwhere.web.guard import Guard
@@ -12,7 +12,7 @@ TOKEN = "a-long-enough-secret"
 
 
 def client_of(library, token=None):
-    return TestClient(make_app(Searcher(library), Guard(token)), "http://127.0.0.1:8765")
+    return TestClient(make_app(Engine(library), Guard(token)), "http://127.0.0.1:8765")
 
 
 @pytest.fixture

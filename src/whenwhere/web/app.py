@@ -1,9 +1,7 @@
 """The JSON API, and the page that uses it."""
 
-import io
 import shutil
 import tempfile
-import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -14,29 +12,24 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.background import BackgroundTask
 
+from whenwhere.api import engine as asking
 from whenwhere.api.export import export
 from whenwhere.api.library import Contents, contents
-from whenwhere.api.search import Searcher
+from whenwhere.api.playback import Entry, add_label, open_video
+from whenwhere.api.playback import thumbnail as still
+from whenwhere.api.previews import Previews
 from whenwhere.core.errors import InputError
 from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import clean_sentence
-from whenwhere.models.moment.query import QueryEmbedding
-from whenwhere.pipeline import searching
-from whenwhere.pipeline.moments import FOUND
-from whenwhere.reports.sheets import stills
-from whenwhere.store.library import Entry
-from whenwhere.store.library_labels import add_label
-from whenwhere.video.reader import open_video
 from whenwhere.web import messages
 from whenwhere.web.guard import Guard
-from whenwhere.web.previews import Previews
 
 
-def make_app(searcher: Searcher, guard: Guard) -> FastAPI:
+def make_app(engine: asking.Engine, guard: Guard) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN, so only /openapi.json is served.
     app = FastAPI(title="whenwhere", docs_url=None, redoc_url=None)
     app.middleware("http")(guard)
-    library, previews, thinking = searcher.library, Previews(), threading.Lock()
+    library, previews = engine.library, Previews()
 
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> Response:
@@ -68,8 +61,8 @@ def make_app(searcher: Searcher, guard: Guard) -> FastAPI:
     def hit_of(entry: Entry, moment: Moment, query: str) -> messages.Hit:
         return messages.Hit(id=entry.id, query=query, **vars(moment))
 
-    def question_of(asked: messages.Asked) -> QueryEmbedding:
-        return searcher.question(asked.query, io.BytesIO(asked.image) if asked.image else None, asked.exclude)
+    def question_of(asked: messages.Asked) -> asking.Query:
+        return asking.Query(asked.query, asked.image, asked.exclude, getattr(asked, "folder", None), asked.region)
 
     @app.get("/api/library")
     def list_library() -> Contents:
@@ -77,25 +70,22 @@ def make_app(searcher: Searcher, guard: Guard) -> FastAPI:
 
     @app.post("/api/search")
     def search(asked: messages.Search) -> messages.Results:
-        with thinking:
-            hits = searcher.hits(question_of(asked), asked.query, asked.top, asked.folder, asked.region)
-        found = bool(hits) and hits[0].moment.score >= FOUND
+        hits = engine.search(question_of(asked), asked.top)
+        found = bool(hits) and hits[0].moment.score >= engine.threshold
         return messages.Results(query=asked.query, found=found, moments=[hit_of(*hit, asked.query) for hit in hits])
 
     @app.post("/api/videos/{id}/curve")
     def curve(entry: Annotated[Entry, Depends(known)], asked: messages.Asked) -> list[float]:
         """The score of each second."""
-        with thinking:
-            return searcher.curve(entry, question_of(asked), asked.query, asked.region)
+        return engine.curve(entry, question_of(asked))
 
     @app.post("/api/boxes")
     def boxes(selection: messages.Selection) -> messages.Hit:
         """The subject's tube."""
         entry = at_hand(known(selection.id))
-        with thinking:
-            moment = searcher.boxed(
-                searching.Hit(entry, moment_of(entry, selection)), selection.query, selection.region
-            )
+        moment = engine.boxed(
+            entry, moment_of(entry, selection), asking.Query(selection.query, region=selection.region)
+        )
         return hit_of(entry, moment, selection.query)
 
     @app.post("/api/labels")
@@ -138,8 +128,7 @@ def make_app(searcher: Searcher, guard: Guard) -> FastAPI:
 
     @app.get("/api/videos/{id}/thumbnail", response_class=Response)
     def thumbnail(entry: Annotated[Entry, Depends(at_hand)], stretch: Annotated[messages.Stretch, Query()]) -> Response:
-        stills(open_video(entry.path), moment_of(entry, stretch), 1)[0].save(picture := io.BytesIO(), "JPEG")
-        return Response(picture.getvalue(), media_type="image/jpeg")
+        return Response(still(entry, moment_of(entry, stretch)), media_type="image/jpeg")
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     return app

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import uvicorn
 
-from whenwhere.api.search import Searcher
+from whenwhere.api.engine import Engine
 from whenwhere.core.errors import InputError
 from whenwhere.web.app import make_app
 from whenwhere.web.guard import LOOPBACK, Guard
@@ -31,14 +31,13 @@ def run_server(
         raise InputError("The token must have 12 or more letters, digits, dots, hyphens or underscores.")
     if host not in LOOPBACK and not token:
         raise InputError(f"Listening on {host} shows the footage to other machines. Add --token SECRET.")
-    searcher = Searcher(library, model, encoder, detector)
+    engine = Engine(library, model, encoder, detector)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}, port {port} ({error}). Choose another --port.") from error
     own = socket.gethostname().lower()
     guard = Guard(token, LOOPBACK if host in LOOPBACK else LOOPBACK | {host.lower(), own, f"{own}.local"})
-    searcher.question("a person")  # Loads the encoder, so that the first search is as quick as the rest.
     address = f"[{host}]" if ":" in host else host
     print(f"Open http://{address}:{listener.getsockname()[1]}/{'?token=YOUR-TOKEN' if token else ''}", flush=True)
-    uvicorn.Server(uvicorn.Config(make_app(searcher, guard), log_level="warning")).run([listener])
+    uvicorn.Server(uvicorn.Config(make_app(engine, guard), log_level="warning")).run([listener])
