@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 ARRAY_SUFFIXES = frozenset({".npy", ".npz"})
 HDF5_SUFFIXES = frozenset({".h5", ".hdf5"})
 PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+SUBTITLE_SUFFIXES = frozenset({".srt", ".vtt"})
 VIDEO_SUFFIXES = frozenset(
     {".360", ".3g2", ".3gp", ".3gp2", ".3gpp", ".f4v", ".insv", ".m4v", ".mov", ".mp4", ".qt"}  # QuickTime's family
     | {".m2p", ".m2t", ".m2ts", ".mod", ".mpe", ".mpeg", ".mpg", ".mts", ".tod", ".ts", ".vob", ".vro"}  # MPEG systems

@@ -1,6 +1,6 @@
 """What a question returns."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 Box = tuple[float, float, float, float, float]
@@ -18,6 +18,12 @@ class Moment:
     end: float
     score: float
     boxes: tuple[Box, ...] = ()
+    text: str | None = field(default=None, kw_only=True)
+    """What is said in it, when words were asked for."""
+    clock: str | None = field(default=None, kw_only=True)
+    """The date and time of its start in ISO 8601, when the recording's is known. It has a zone only if that has."""
+    clock_source: str | None = field(default=None, kw_only=True)
+    """Where the recording's start came from: `given`, `name` or `metadata`."""
 
 
 @dataclass(frozen=True)
@@ -29,5 +35,5 @@ class Answer:
     moments: tuple[Moment, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `--json` prints."""
-        return asdict(self)
+        """The object that `--json` prints. A moment's fields that are None are left out."""
+        return asdict(self, dict_factory=lambda fields: {name: value for name, value in fields if value is not None})
