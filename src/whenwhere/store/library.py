@@ -58,12 +58,18 @@ _MIGRATIONS = {
     """,
     # Every feature file that we wrote. `sampling` is empty until all of the video's streams are in place.
     # `verified` is the file's state when it was last found whole.
+    # `kept` is the page's list of moments, and `adapted` names the model that the page made, if any.
     3: f"""
     CREATE TABLE streams (
         digest TEXT NOT NULL, name TEXT NOT NULL, encoder TEXT NOT NULL, sampling TEXT NOT NULL,
         verified TEXT NOT NULL, PRIMARY KEY (digest, name)
     );
     INSERT INTO streams SELECT DISTINCT digest, '{FRAMES}', encoder, '{EVEN}', '' FROM videos, facts;
+    CREATE TABLE kept (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, position REAL NOT NULL, digest TEXT NOT NULL, path BLOB NOT NULL,
+        query TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, score REAL NOT NULL, region TEXT NOT NULL
+    );
+    CREATE TABLE adapted (base TEXT PRIMARY KEY, folder TEXT NOT NULL, in_use INTEGER NOT NULL);
     """,
 }
 
@@ -134,28 +140,34 @@ class Library:
             with staged(description) as draft:
                 draft.write_text(json.dumps({"encoder": self.encoder, "seconds_per_step": _EVEN_SECONDS}))
 
-    def _select(self, since: int, query: str, *values: object) -> list[Any]:
+    def upgrade(self) -> None:
+        """`migrate`, for a caller that is not `writing`. It waits for a writer only if the format is old."""
+        if not self.select(FORMAT_VERSION, "SELECT 1"):
+            with writing(self.folder):
+                self.migrate()
+
+    def select(self, since: int, query: str, *values: object) -> list[Any]:
         """A query's rows, or none if the library's format is older than `since`, which added the table."""
         with self.database() as database:
             return database.execute(query, values).fetchall() if _version(database) >= since else []
 
     def with_segments(self) -> set[str]:
         """The digests of the videos that have a segment index."""
-        return {digest for (digest,) in self._select(2, "SELECT digest FROM sketches")}
+        return {digest for (digest,) in self.select(2, "SELECT digest FROM sketches")}
 
     def coarse(self) -> set[str]:
         """The digests of the videos that were sampled sparsely."""
-        return {digest for (digest,) in self._select(2, "SELECT digest FROM sketches WHERE coarse")}
+        return {digest for (digest,) in self.select(2, "SELECT digest FROM sketches WHERE coarse")}
 
     def sketches(self, digests: set[str]) -> dict[str, SegmentIndex]:
         """The segment index of each of these videos that has one."""
         query = "SELECT digest, codes, stretches FROM sketches WHERE digest IN (SELECT value FROM json_each(?))"
-        rows = self._select(2, query, json.dumps([*digests]))
+        rows = self.select(2, query, json.dumps([*digests]))
         return {digest: SegmentIndex.from_bytes(*parts) for digest, *parts in rows}
 
     def samplings(self) -> dict[str, str]:
         """By digest, the version of the sampling that each video was read with."""
-        stored = self._select(3, "SELECT digest, sampling FROM streams WHERE name = ?", FRAMES)
+        stored = self.select(3, "SELECT digest, sampling FROM streams WHERE name = ?", FRAMES)
         return dict(stored) or {entry.digest: EVEN for entry in self.entries()}
 
     def roots(self) -> list[Path]:
@@ -186,7 +198,7 @@ class Library:
         """A stream with its own edges, or None if the video has none of that name. Raises `DamagedFeatures`."""
         if name == FRAMES:
             return self.features(entry)
-        stored = self._select(3, "SELECT encoder FROM streams WHERE digest = ? AND name = ?", entry.digest, name)
+        stored = self.select(3, "SELECT encoder FROM streams WHERE digest = ? AND name = ?", entry.digest, name)
         return self._read(entry, name, *stored[0]) if stored else None
 
     def _read(self, entry: Entry, name: str, encoder: str) -> VideoFeatures:
@@ -216,7 +228,7 @@ class Library:
         """The digests of the videos with a damaged stream. Only files that changed since the last call are read."""
         entries, damaged, whole = {entry.digest: entry for entry in self.entries()}, set(), []
         query = "SELECT digest, name, verified FROM streams WHERE digest IN (SELECT digest FROM videos)"
-        for digest, name, verified in self._select(3, query):
+        for digest, name, verified in self.select(3, query):
             try:
                 if (state := settled_state(self.array_file(digest, name))) != verified or not state:
                     self._read(entries[digest], name, "")
