@@ -13,7 +13,7 @@ from whenwhere.core.sample import Sample, clean_sentence
 from whenwhere.core.spans import Span
 from whenwhere.datasets.formats import read_records
 from whenwhere.datasets.media import Media
-from whenwhere.datasets.text import read_text
+from whenwhere.datasets.text import Record, read_text
 from whenwhere.datasets.times import parse_time
 
 _YES, _NO = ("true", "yes", "y", "1", "x"), ("false", "no", "n", "0")
@@ -28,6 +28,8 @@ def read_rows(file: Path, media: Path | None = None, *, labelled: bool) -> list[
     records, decimal_comma = read_records(file, media, labelled)
     if not records:
         raise InputError(f"{file} has no rows. Each needs a video and a query.")
+    if labelled and _durations_are_of_spans(records, decimal_comma):
+        records = [(place, row | {"duration": None}) for place, row in records]
     root = Media(media or file.parent)
     paths: dict[str, Path] = {}
     samples = []
@@ -60,6 +62,16 @@ def read_rows(file: Path, media: Path | None = None, *, labelled: bool) -> list[
             raise InputError(f"{file}, {place}: {str(error).rstrip('.')}.") from None
         samples.append(sample)
     return samples
+
+
+def _durations_are_of_spans(records: list[Record], decimal_comma: bool) -> bool:
+    """Whether `duration` is each event's length, as in many tables of events, and not the video's."""
+    try:
+        times = [[parse_time(row[name], decimal_comma) for name in ("start", "end", "duration")] for _, row in records]
+    except (KeyError, ValueError):
+        return False
+    start, end, duration = np.transpose(times)
+    return bool(start.any() and np.allclose(end - start, duration, atol=0.051))
 
 
 def read_sentences(file: Path) -> list[str]:
