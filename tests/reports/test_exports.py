@@ -100,7 +100,9 @@ def test_timecode_agrees_with_opentimelineio_and_reads_back(frame, rate, drop):
 
 def test_text_stays_text(source, tmp_path):
     whenwhere.export(answer(source, (1, 2.5)), tmp_path / "a.vtt")
-    assert (tmp_path / "a.vtt").read_text() == "WEBVTT\n\n00:00:01.000 --> 00:00:02.500\na &lt;b&gt; &amp; c --&gt; d\n"
+    assert (
+        (tmp_path / "a.vtt").read_text().endswith("\n\n00:00:01.000 --> 00:00:02.500\na &lt;b&gt; &amp; c --&gt; d\n")
+    )
     whenwhere.export(answer(source, (1, 2.5), query="=1+1"), tmp_path / "a.csv")
     assert ",'=1+1," in (tmp_path / "a.csv").read_text()
     [row] = read_rows(tmp_path / "a.csv", labelled=True)

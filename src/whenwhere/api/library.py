@@ -4,10 +4,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from whenwhere.api.arguments import optional_path, path
+from whenwhere.api.speech import speech_settings
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
+from whenwhere.indexing.speech import index_speech
 from whenwhere.indexing.tasks import connected
 from whenwhere.indexing.update import Indexed, index_folders
 from whenwhere.models.moment.bank import bank_vectors
@@ -38,11 +40,15 @@ def index(
     library: StrPath,
     *,
     thorough: bool = False,
+    speech: bool = False,
+    speech_model: str | None = None,
+    language: str | None = None,
     cluster: str | Executor | None = None,
     encoder: str | None = None,
 ) -> Indexed:
     """Add a folder tree to a library, or bring it up to date. With no folder, every root is brought up to date.
 
+    Subtitles are always taken in. `speech`, or a `speech_model`, transcribes the videos that have none.
     `cluster` is a Dask scheduler's address, or any executor, whose workers see the videos at the same paths.
     """
     home, tree = path(library), optional_path(folder)
@@ -51,9 +57,17 @@ def index(
     if tree and not tree.is_dir() and not (opened and Roots(opened.roots()).of(tree.resolve())):
         raise InputError(f"{tree} is not a folder. Name the folder that holds the videos.")
     bank_vectors(load_encoder(name))  # Fail on a wrong encoder before a library records it.
+    settings, speech = speech_settings(speech_model, language), speech or speech_model is not None
+    if speech:
+        settings.transcriber()
     with connected(cluster) as executor:
         opened = opened or Library.create(home, name)
-        return index_folders(opened, [tree.resolve()] if tree else opened.roots(), thorough, executor)
+        folders = [tree.resolve()] if tree else opened.roots()
+        report = index_folders(opened, folders, thorough, executor)
+        with writing(home):
+            report.transcripts, errors = index_speech(opened, folders, settings, speech, executor)
+    report.unreadable |= errors
+    return report
 
 
 def contents(library: StrPath) -> Contents:

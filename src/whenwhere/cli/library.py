@@ -21,6 +21,9 @@ def index(
     *,
     library: options.Library,
     thorough: options.Thorough = False,
+    speech: bool = False,
+    speech_model: options.SpeechModel = None,
+    language: options.Language = None,
     cluster: str | None = None,
     encoder: options.Encoder = None,
     json: options.Json = False,
@@ -31,10 +34,12 @@ def index(
     ----------
     folder
         The folder of videos. Leave it out to update every folder that the library has.
+    speech
+        Transcribe the videos that have no subtitles.
     cluster
         The address of a Dask scheduler, whose workers read the videos.
     """
-    report = asdict(whenwhere.index(folder, library, thorough=thorough, cluster=cluster, encoder=encoder))
+    report = asdict(whenwhere.index(**options.without_json(locals())))
     counts = report | {"unreadable": len(report["unreadable"]), "skipped": 0}  # Standard error has named the skipped.
     summary = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
     print(dumps(report) if json else summary or "No videos found.")

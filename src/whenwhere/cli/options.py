@@ -9,6 +9,14 @@ Top = Annotated[int | None, Parameter(help="How many moments to give. With --box
 Boxes = Annotated[bool, Parameter(help="Also give the subject's box on every frame.")]
 Thorough = Annotated[bool, Parameter(help="Look at every second of long videos, and not first at keyframes.")]
 Detector = Annotated[str | None, Parameter(help="owlvit-b32 (the default), owlv2-b16, or an OWL hub name or folder.")]
+Said = Annotated[bool, Parameter(help="Look for the sentence in what is said, and not in the picture.")]
+SpeechModel = Annotated[
+    str | None, Parameter(help="whisper-base (the default), whisper-tiny, whisper-small, or a hub name or folder.")
+]
+Language = Annotated[str | None, Parameter(help="The speech's language, such as de. By default it is detected.")]
+Start = Annotated[str | None, Parameter(help="When the recording began, such as '2025-06-01 21:30'.")]
+After = Annotated[str | None, Parameter(help="Only from this date and time on, or each day from a time such as 22:00.")]
+Before = Annotated[str | None, Parameter(help="Only until this date and time, or each day until a time such as 06:00.")]
 Checkpoint = Annotated[Path | None, Parameter(help="MDETR's or STCAT's weights, for the tube preset `paper`.")]
 Model = Annotated[Path | None, Parameter(help="A folder that `train` or `adapt` wrote.")]
 Encoder = Annotated[

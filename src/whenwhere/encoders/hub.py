@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from whenwhere.core.errors import InputError
 from whenwhere.encoders.names import REVISIONS
@@ -38,6 +39,27 @@ def model_files(source: str, weights: bool = True) -> Path:
             f"The model {source} is not a folder and could not be downloaded ({reason}). "
             f"Check the name, or run `hf download {source} --local-dir FOLDER` on a connected machine "
             "and give that folder in place of the name."
+        ) from error
+
+
+def load_pretrained(folder: Path, kind: str) -> Any:
+    """The transformers model in a folder, in float32, if its `model_type` is `kind`."""
+    import torch
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    try:
+        if (found := json.loads((folder / "config.json").read_bytes()).get("model_type")) != kind:
+            raise ValueError(f"its type is {found}")
+        if not (folder / "tokenizer.json").exists():
+            raise ValueError("it has no tokenizer.json")
+        with torch.random.fork_rng(devices=[]):  # A first run must draw the same random numbers as later ones.
+            options = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": "sdpa"}
+            return transformers.AutoModel.from_pretrained(folder, **options).eval()
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(
+            f"{folder} cannot be loaded ({str(error)[:200]}). Name a model of type {kind} as transformers saves it."
         ) from error
 
 

@@ -1,10 +1,10 @@
 """Reading videos for a library, here or on a cluster's workers. Nothing here writes to the library."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,9 @@ SAMPLING = EVEN
 _CONNECT_SECONDS = 10
 """A scheduler that is up answers at once, so a wrong address need not cost Dask's default of 30."""
 _MEMORY_ADVICE = "Dask kills a worker that passes its memory limit: start the workers with `--memory-limit 0`."
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 class IndexTask(NamedTuple):
@@ -60,19 +63,31 @@ def read_videos(
     tasks: Sequence[IndexTask], executor: Executor | None
 ) -> Generator[tuple[IndexTask, IndexResult | str], None, None]:
     """Each as soon as it is done."""
+
+    def died(task: IndexTask) -> str:
+        if executor and _killed_workers(executor.submit(_encode_blank, task.encoder)):
+            raise WhenwhereError(f"The workers die while loading {task.encoder}. {_MEMORY_ADVICE}")
+        return workers_died(task.file)
+
+    return run_tasks(read_video, tasks, executor, died)
+
+
+def workers_died(file: Path) -> str:
+    return f"Every worker that tried {file} died. {_MEMORY_ADVICE}"
+
+
+def run_tasks(
+    work: Callable[[Task], Result], tasks: Sequence[Task], executor: Executor | None, died: Callable[[Task], Result]
+) -> Generator[tuple[Task, Result], None, None]:
+    """Each task with its result, as soon as it is done. `died` gives the result of one that killed its workers."""
     if executor is None:
-        yield from ((task, read_video(task)) for task in tasks)
+        yield from ((task, work(task)) for task in tasks)
         return
-    waiting = {executor.submit(read_video, task): task for task in tasks}
+    waiting = {executor.submit(work, task): task for task in tasks}
     try:
         for future in as_completed(waiting):
             task = waiting.pop(future)
-            if not _killed_workers(future):
-                yield task, future.result()
-            elif _killed_workers(executor.submit(_encode_blank, task.encoder)):
-                raise WhenwhereError(f"The workers die while loading {task.encoder}. {_MEMORY_ADVICE}")
-            else:
-                yield task, f"Every worker that tried {task.file} died. {_MEMORY_ADVICE}"
+            yield task, died(task) if _killed_workers(future) else future.result()
     finally:
         for future in waiting:
             future.cancel()

@@ -5,6 +5,7 @@ import os
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from whenwhere.core.errors import InputError, WhenwhereError
@@ -19,6 +20,7 @@ from whenwhere.store.library_labels import write_labels
 from whenwhere.store.library_view import LibraryView
 from whenwhere.store.roots import Roots
 from whenwhere.store.segment_index import SegmentIndex
+from whenwhere.video.subtitles import subtitle_files
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,8 @@ class Indexed:
     removed: int = 0
     unchanged: int = 0
     offline: int = 0
+    transcripts: int = field(default=0, kw_only=True)
+    """Those written, from subtitles or from sound."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """The error of each file or folder."""
     skipped: dict[str, str] = field(default_factory=dict, compare=False)
@@ -58,6 +62,8 @@ def _find_videos(library: Library, folders: list[Path]) -> tuple[list[Path], Lef
     """The folders become roots, and so does each drive mounted inside them, which can go offline by itself."""
     left_out = LeftOut()
     files = sorted({file for top in folders if top.is_dir() for file in files_under(top, VIDEO_SUFFIXES, left_out)})
+    for read in chain.from_iterable(subtitle_files(files).values()):
+        left_out.skipped.pop(str(read), None)
     left_out.announce()
     parents = {above for file in files for above in file.parents}
     for folder in folders:

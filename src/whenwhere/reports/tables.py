@@ -10,6 +10,7 @@ import numpy as np
 from whenwhere.core.clock import clock
 from whenwhere.core.files import staged, write_lines
 from whenwhere.reports.selects import Select
+from whenwhere.video.subtitles import EXPORT_HEADER
 
 
 def write_csv(file: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -28,7 +29,7 @@ def write_moments(selects: Sequence[Select], file: Path) -> None:
 
 
 def write_webvtt(selects: Sequence[Select], file: Path) -> None:
-    lines = ["WEBVTT"]
+    lines = [EXPORT_HEADER]
     for query, moment, _ in sorted(selects, key=lambda select: select.moment.start):
         start, end = (clock(seconds, 3, full=True) for seconds in (moment.start, moment.end))
         lines += ["", f"{start} --> {end}", html.escape(" ".join(query.split()) or "match", quote=False)]

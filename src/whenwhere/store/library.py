@@ -59,6 +59,7 @@ _MIGRATIONS = {
     # Every feature file that we wrote. `sampling` is empty until all of the video's streams are in place.
     # `verified` is the file's state when it was last found whole.
     # `kept` is the page's list of moments, and `adapted` names the model that the page made, if any.
+    # `recordings` and `transcripts` are described in `library_speech`.
     3: f"""
     CREATE TABLE streams (
         digest TEXT NOT NULL, name TEXT NOT NULL, encoder TEXT NOT NULL, sampling TEXT NOT NULL,
@@ -70,6 +71,14 @@ _MIGRATIONS = {
         query TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, score REAL NOT NULL, region TEXT NOT NULL
     );
     CREATE TABLE adapted (base TEXT PRIMARY KEY, folder TEXT NOT NULL, in_use INTEGER NOT NULL);
+    CREATE TABLE recordings (
+        digest TEXT PRIMARY KEY, started TEXT NOT NULL, has_sound INTEGER NOT NULL, subtitles TEXT NOT NULL,
+        transcriber TEXT
+    );
+    CREATE TABLE transcripts (
+        digest TEXT PRIMARY KEY, encoder TEXT NOT NULL, source TEXT NOT NULL, letters BLOB NOT NULL,
+        edges BLOB NOT NULL, passages BLOB NOT NULL, vectors BLOB NOT NULL, words TEXT NOT NULL
+    );
     """,
 }
 
@@ -293,7 +302,8 @@ class Library:
         with self.database() as database:
             database.executemany("DELETE FROM videos WHERE id = ?", [(entry.id,) for entry in entries])
             database.executemany("DELETE FROM roots WHERE path = ?", [(os.fsencode(root),) for root in roots])
-            database.execute(f"DELETE FROM sketches WHERE {unused}")
+            for table in ("sketches", "recordings", "transcripts"):
+                database.execute(f"DELETE FROM {table} WHERE {unused}")
         self._drop_streams(unused)
         for draft in self.arrays.glob(f"{DRAFTS}.npy"):
             draft.unlink()
