@@ -114,6 +114,26 @@ def test_mot_counts_from_one(source, tmp_path):
     assert (tmp_path / "a.txt").read_text().splitlines() == [f"{n},1,{n}.0,1.0,10.0,20.0,0.9,-1,-1,-1" for n in (1, 2)]
 
 
+def test_track_ids_survive_json_and_reach_mot_and_the_clip(tmp_path, cli):
+    file = encode(tmp_path / "a.mp4", np.arange(20) / 10, pictures=[np.zeros((120, 160, 3), np.uint8)] * 20)
+
+    def tube(track, left, frames):
+        boxes = tuple((n / 10, left, 20, left + 40, 100) for n in frames)
+        return Moment(str(file), frames[0] / 10, frames[-1] / 10 + 0.1, 0.9, boxes, subject_found=True, track=track)
+
+    absent = Moment(str(file), 0, 1, 0.6, subject_found=False)
+    moments = (tube(2, 100, [5, 6, 7, 8, 17, 18, 19]), tube(1, 10, range(10)), absent)
+    (saved := tmp_path / "a.json").write_text(json.dumps(Answer("a cat", True, moments).to_dict()))
+    cli("export", saved, "--out", tmp_path / "a.txt")
+    assert {(row[1], row[2]) for row in np.loadtxt(tmp_path / "a.txt", delimiter=",")} == {(2, 101), (1, 11)}
+    cli("export", saved, "--out", tmp_path / "all.mp4")
+    sides = np.stack([frame.pixels[50:90, [10, 100]].mean(0) for frame in open_video(tmp_path / "all.mp4").frames()])
+    assert (sides[[2, 7, 14, 18], :, 1] > 100).tolist() == [[True, False], [True, True], [False, False], [False, True]]
+    assert sides[7, 0, 0] > sides[7, 1, 0] + 50
+    with pytest.raises(InputError, match="subject was not found"):
+        whenwhere.export(Answer("a cat", True, (absent,)), tmp_path / "none.txt")
+
+
 def test_a_contact_sheet_from_saved_json_and_no_overwriting(source, tmp_path, cli):
     (tmp_path / "a.json").write_text(json.dumps(answer(source, (0, 4), (8, 12)).to_dict()))
     cli("export", tmp_path / "a.json", "--out", tmp_path / "sheet.png")

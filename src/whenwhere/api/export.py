@@ -1,5 +1,6 @@
 """Taking results away."""
 
+import logging
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,8 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath, staged_together
 from whenwhere.core.paths import is_features
 from whenwhere.core.results import Answer
+
+log = logging.getLogger(__name__)
 
 FORMATS = (".mp4", ".jpg", ".png", ".csv", ".vtt", ".txt", ".otio", ".edl", ".xml")
 _OF_ONE_VIDEO = (".vtt", ".txt")
@@ -45,10 +48,20 @@ class Export:
 
         selects = [Select(a.query, m, (media or Path()) / path(m.video)) for a in answers for m in a.moments]
         inputs = {*self.inputs, *(select.path for select in selects)}
-        selects = selects[: 1 if self.format == ".mp4" else None]
         if not selects:
             raise InputError("There are no moments to export.")
-        if (self.follow or self.format == ".txt") and not all(select.moment.boxes for select in selects):
+        if needs_tubes := self.follow or self.format == ".txt":
+            if not (seen := [select for select in selects if select.moment.subject_found is not False]):
+                raise InputError("This export needs tubes, but the subject was not found. Describe it another way.")
+            if unseen := len(selects) - len(seen):
+                log.warning("%d moments are left out, since the subject was not found in them.", unseen)
+            selects = seen
+        others = []
+        if self.format == ".mp4":  # The first moment, or if it is one instance among several, all of its video's.
+            first, *rest = selects
+            others = [s.moment for s in rest if s.path == first.path and s.moment.track and first.moment.track]
+            selects = [first]
+        if needs_tubes and not all(select.moment.boxes for select in selects):
             raise InputError("This export needs tubes. Find or search with --boxes.")
         sources = list(dict.fromkeys(select.path for select in selects))
         if self.format not in (".csv", ".vtt") and (features := list(filter(is_features, sources))):
@@ -66,7 +79,7 @@ class Export:
         with staged_together(files) as drafts:
             if self.format in ("", ".mp4"):
                 for select, draft in zip(selects, drafts, strict=True):
-                    clips.save_clip(select.video, select.moment, draft, pad=self.pad, follow=self.follow)
+                    clips.save_clip(select.video, select.moment, draft, pad=self.pad, follow=self.follow, others=others)
             elif self.format in _OF_ONE_VIDEO:
                 for source, draft in zip(sources, drafts, strict=True):
                     own = [select for select in selects if select.path == source]

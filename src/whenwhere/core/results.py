@@ -24,6 +24,10 @@ class Moment:
     """The date and time of its start in ISO 8601, when the recording's is known. It has a zone only if that has."""
     clock_source: str | None = field(default=None, kw_only=True)
     """Where the recording's start came from: `given`, `name` or `metadata`."""
+    subject_found: bool | None = field(default=None, kw_only=True)
+    """Whether the sentence's subject was seen in it, when boxes were asked for. If not, there are none."""
+    track: int | None = field(default=None, kw_only=True)
+    """Which instance of the subject it follows, when every one was asked for. Each video counts from 1."""
 
 
 @dataclass(frozen=True)

@@ -147,6 +147,8 @@ def _answer(record: dict[str, Any], video: str | None, query: str) -> Answer:
                 float(moment["end"]),
                 float(moment.get("score", 0)),
                 _boxes(moment),
+                subject_found=None if moment.get("subject_found") is None else bool(moment["subject_found"]),
+                track=None if moment.get("track") is None else int(moment["track"]),
             )
             for moment in record["moments"]
         ]

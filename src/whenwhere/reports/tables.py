@@ -38,8 +38,9 @@ def write_webvtt(selects: Sequence[Select], file: Path) -> None:
 
 def write_mot(selects: Sequence[Select], file: Path) -> None:
     """MOTChallenge rows: frame, track, left, top, width, height, score. Frames and pixels count from 1."""
-    rows = []
-    for track, select in enumerate(selects, 1):
+    rows, own = [], [select.moment.track for select in selects]
+    tracks = own if all(own) and len(set(own)) == len(own) else range(1, len(own) + 1)  # Two answers may share ids.
+    for track, select in zip(tracks, selects, strict=True):
         boxes = np.array(select.moment.boxes)
         frames = np.searchsorted(select.video.times, boxes[:, 0] + 6e-4)
         for frame, (_, x1, y1, x2, y2) in zip(frames.tolist(), boxes.tolist(), strict=True):
