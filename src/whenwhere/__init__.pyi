@@ -13,13 +13,16 @@ from .api.library import relink as relink
 from .api.library import remove as remove
 from .api.scan import scan as scan
 from .api.search import search as search
+from .api.speech import transcript as transcript
 from .api.train import Trained as Trained
 from .api.train import adapt as adapt
 from .api.train import train as train
 from .api.upkeep import clear_cache as clear_cache
 from .api.upkeep import doctor as doctor
+from .api.upkeep import fetch as fetch
 from .core.errors import InputError as InputError
 from .core.errors import WhenwhereError as WhenwhereError
 from .core.results import Answer as Answer
 from .core.results import Moment as Moment
+from .core.transcript import Transcript as Transcript
 from .evaluation.report import Evaluation as Evaluation

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import huggingface_hub
 import numpy as np
 import pytest
 from tiny_encoders import save_tiny
@@ -76,3 +77,21 @@ def test_three_encoders_stay_loaded():
 def test_the_default_encoders_keep_the_identity_in_stored_cache_keys():
     assert load_encoder("clip-b32").identity == "vit_base_patch32_clip_224-openai-83867ff3cdd2"
     assert load_encoder("siglip2-b16").identity == "siglip2-base-patch16-224-962521c7bae4"
+
+
+def test_fetch_keeps_only_the_converted_copy_which_then_runs_offline(source, tmp_path, monkeypatch, cli):
+    def download(name, *, cache_dir, local_files_only, **_):
+        if local_files_only and not (cache_dir and cache_dir.exists()):
+            raise FileNotFoundError(name)
+        return shutil.copytree(source, cache_dir / "snapshot", dirs_exist_ok=True)
+
+    expected = vectors(source)
+    monkeypatch.setenv("WHENWHERE_CACHE", str(tmp_path))
+    monkeypatch.setitem(HUB_NAMES, "tiny", "some/tiny")
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(huggingface_hub, "model_info", lambda *_, **__: None)
+    assert "tiny" in cli("fetch", "tiny")
+    assert not list(tmp_path.rglob("*.safetensors"))
+    monkeypatch.delattr(huggingface_hub, "model_info")
+    assert np.array_equal(vectors("some/tiny"), expected)
+    assert "no model called big" in cli("fetch", "big", status=2)

@@ -12,7 +12,7 @@ def hub(tmp_path, monkeypatch):
     """The files of a stand-in repository, which are downloaded to `tmp_path`, and the revisions asked for."""
     files, revisions = {}, set()
 
-    def download(_, *, revision, local_files_only, allow_patterns):
+    def download(_, *, revision, cache_dir, local_files_only, allow_patterns):
         revisions.add(revision)
         for name, text in files.items():
             if not local_files_only and any(fnmatch(name, pattern) for pattern in allow_patterns):

@@ -1,19 +1,28 @@
-"""Checking an installation, and clearing its cache."""
+"""Checking an installation, fetching its models, and clearing its cache."""
 
+import logging
 import platform
 import shutil
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
+from whenwhere.core.errors import InputError
 from whenwhere.core.files import cache_root
-from whenwhere.encoders.converted import converted_folder, converted_folders, is_intact, remove_folder
-from whenwhere.encoders.detector import DETECTORS
+from whenwhere.encoders.converted import converted_folder, converted_folders, remove_folder
+from whenwhere.encoders.detector import DEFAULT_DETECTOR, DETECTORS, load_detector
+from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.hardware import device_name, torch_precision
-from whenwhere.encoders.hub import local_files
-from whenwhere.encoders.names import HUB_NAMES
+from whenwhere.encoders.names import DEFAULT_TRANSCRIBER, HUB_NAMES, TRANSCRIBERS
+from whenwhere.encoders.pretrained import Pretrained
 from whenwhere.encoders.runtime import cpu_runtime
+from whenwhere.encoders.sentences import load_sentence_encoder
+from whenwhere.encoders.whisper import load_transcriber
 from whenwhere.store.cache import Cache, clear_features
 
+log = logging.getLogger(__name__)
+
+_USUAL_MODELS = (*HUB_NAMES, DEFAULT_DETECTOR, DEFAULT_TRANSCRIBER, "sentences")
 _DECODERS = {"H.264": "h264", "HEVC": "hevc", "VP9": "vp9", "AV1": "libdav1d", "MPEG-2": "mpeg2video"}
 _DECODERS |= {"MPEG-4": "mpeg4", "ProRes": "prores", "DNxHR": "dnxhd", "GIF": "gif"}
 _ENCODERS = {"writing H.264": "libx264", "writing AAC": "aac"}
@@ -46,17 +55,11 @@ def doctor() -> Diagnosis:
         name = torch.cuda.get_device_name(device) if device.startswith("cuda") else platform.machine()
         precision = str(torch_precision(device)).removeprefix("torch.")
 
-    def is_ready(source: str) -> bool:
-        parts = [converted_folder(source) / part for part in ("image", "text", "vocabulary")]
-        if any(part.exists() and not is_intact(part) for part in parts):
-            return False
-        return (device == "cpu" and all(part.exists() for part in parts)) or local_files(source) is not None
-
     cache, packages = Cache(), ("whenwhere", "torch", "openvino", "transformers", "av")
     sizes = {
         "features": cache.size(),
         "cap": cache.cap_bytes,
-        "models": sum(file.stat().st_size for folder in converted_folders() for file in folder.rglob("*")),
+        "models": sum(map(_size, converted_folders())),
         "free": shutil.disk_usage(cache.folder).free,
     }
     return Diagnosis(
@@ -64,16 +67,43 @@ def doctor() -> Diagnosis:
         f"{device} ({name})",
         precision,
         {label: codec in av.codecs_available for label, codec in (_DECODERS | _ENCODERS).items()},
-        {short: is_ready(source) for short, source in (HUB_NAMES | DETECTORS).items()},
+        {name: model.is_ready() for name, model in _named_models().items()},
         str(cache_root()),
         {label: round(size / 1e9, 2) for label, size in sizes.items()},
     )
+
+
+def fetch(*models: str) -> dict[str, int]:
+    """Download and convert models, for use offline: by default, all that the commands use unless told otherwise.
+
+    The names are those that `doctor` lists. Returns the bytes that each takes in the cache.
+    """
+    known = _named_models()
+    if unknown := [name for name in models if name not in known]:
+        raise InputError(f"There is no model called {unknown[0]}. Name any of {', '.join(known)}.")
+    sizes = {}
+    for name in dict.fromkeys(models or [name for name in _USUAL_MODELS if name in known]):
+        log.info("Preparing %s.", name)
+        (model := known.pop(name)).convert()
+        sizes[name] = _size(converted_folder(model.hub_name))
+    return sizes
+
+
+def _named_models() -> dict[str, Pretrained]:
+    models: dict[str, Pretrained] = {name: load_encoder(name) for name in HUB_NAMES}
+    models |= {name: load_detector(name) for name in DETECTORS}
+    models |= {name: load_transcriber(name) for name in TRANSCRIBERS}
+    return models | ({"sentences": encoder} if (encoder := load_sentence_encoder()) else {})
+
+
+def _size(folder: Path) -> int:
+    return sum(file.lstat().st_size for file in folder.rglob("*"))
 
 
 def clear_cache(*, models: bool = False) -> int:
     """Delete the cached features, and with `models` the converted models. Returns the bytes freed."""
     freed = clear_features()
     for folder in converted_folders() if models else []:
-        freed += sum(file.stat().st_size for file in folder.rglob("*"))
+        freed += _size(folder)
         remove_folder(folder)
     return freed

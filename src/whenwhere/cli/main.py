@@ -24,7 +24,7 @@ app = App(
 COMMANDS: list[Callable[..., None]] = [
     *(upkeep.demo, asking.find, library.index, asking.search, library.serve, asking.scan, asking.export),
     *(learning.train, learning.adapt, asking.predict, learning.evaluate, learning.grid),
-    *(upkeep.doctor, upkeep.clear_cache),
+    *(upkeep.doctor, upkeep.fetch, upkeep.clear_cache),
 ]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)

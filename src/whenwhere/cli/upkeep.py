@@ -1,4 +1,4 @@
-"""The commands `demo`, `doctor` and `clear-cache`."""
+"""The commands `demo`, `doctor`, `fetch` and `clear-cache`."""
 
 from dataclasses import asdict
 from json import dumps
@@ -7,6 +7,7 @@ from pathlib import Path
 import whenwhere
 from whenwhere.cli import options
 from whenwhere.cli.printing import show_answer, show_evaluation, show_table
+from whenwhere.core.files import cache_root
 
 
 def demo(*, out: Path = Path("whenwhere-demo")) -> None:
@@ -46,12 +47,25 @@ def doctor(*, json: options.Json = False) -> None:
     show_table(["versions", ", ".join(" ".join(both) for both in found.versions.items())], rows)
 
 
+def fetch(*models: str) -> None:
+    """Download and convert the models, for use offline.
+
+    Parameters
+    ----------
+    models
+        Names that `doctor` lists. By default, all that the commands use unless told otherwise.
+    """
+    sizes = whenwhere.fetch(*models)
+    show_table(["model", "in the cache"], [[name, f"{size / 1e9:.2f} GB"] for name, size in sizes.items()])
+    print(f"To use them on another machine, copy {cache_root() / 'models'} into its cache.")
+
+
 def clear_cache(*, models: bool = False) -> None:
     """Delete the cached features. Libraries and trained models are untouched.
 
     Parameters
     ----------
     models
-        Also delete the converted encoders and detectors, which are converted again when next used.
+        Also delete the pretrained models, which are downloaded and converted again when next used.
     """
     print(f"Freed {whenwhere.clear_cache(models=models) / 1e6:,.0f} MB.")

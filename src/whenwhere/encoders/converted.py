@@ -28,7 +28,8 @@ def converted_folder(source: str) -> Path:
 
 
 def converted_folders() -> list[Path]:
-    return [folder.parent for folder in (cache_root() / "models").glob(f"*-{'[0-9a-f]' * 12}/vocabulary")]
+    held = (cache_root() / "models").glob(f"*-{'[0-9a-f]' * 12}/*")
+    return sorted({part.parent for part in held if part.name in ("vocabulary", "download")})
 
 
 def ensure_part(folder: Path, write: Callable[[Path], None]) -> None:

@@ -12,28 +12,27 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import TextFeatures
-from whenwhere.encoders.converted import converted_folder, ensure_part
+from whenwhere.encoders.converted import converted_folder, ensure_part, is_intact
 from whenwhere.encoders.hardware import device_name
-from whenwhere.encoders.hub import model_files
 from whenwhere.encoders.names import HUB_NAMES, canonical
-from whenwhere.encoders.runtime import Graph, Network, load_network
+from whenwhere.encoders.pretrained import Pretrained
+from whenwhere.encoders.runtime import Graph, Network
 from whenwhere.encoders.text import TextEncoder
 
 _CPU_BATCH, _CPU_BATCH_PATCHES = 8, 400
 """The most pictures, and patches, in a batch on a CPU. A larger batch is no faster, and wastes more on padding."""
 
 
-class Encoder:
+class Encoder(Pretrained):
     """Each tower is loaded when first used, so cached footage never loads the image tower."""
 
+    parts = ("vocabulary", "image", "text")
     gpu_batch = 64
     kinds: tuple[str, ...] = ("clip", "siglip", "siglip2")
     """The `model_type`s that it loads."""
 
     def __init__(self, name: str, folder: Path) -> None:
-        self.name, self._folder = name, folder
-        self.identity = folder.name
-        """Changes with the weights: the part of a cache key that stands for this encoder."""
+        super().__init__(name, folder)
         self._on_cpu = device_name() == "cpu"
         self._sentences = lru_cache(maxsize=65536)(lambda sentence: self._text(sentence))
 
@@ -41,6 +40,11 @@ class Encoder:
     def size(self) -> tuple[int, int]:
         """The (width, height) of the pictures that `encode_images` takes."""
         return self._shape["side"], self._shape["side"]
+
+    def prepare(self) -> None:
+        """Download the model now if it is needed, so that `ModelUnavailable` is raised before any other work."""
+        if not all(is_intact(self._folder / part) for part in ("vocabulary", "image", "text")):
+            _ = self._source
 
     def encode_images(self, pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """The float16 features of each [H, W, 3] picture. The next batch is fetched while one is encoded.
@@ -61,14 +65,14 @@ class Encoder:
             raise InputError(refusal.format(sentence[:60]))
         return self._sentences(sentence)
 
+    def convert(self) -> None:
+        self._text("a cat")
+        list(self.encode_images([np.zeros((*self.size, 3), np.uint8)]))
+
     def _english_only(self) -> str:
         """The error message for a sentence in a non-Latin script. Empty unless the model is English-only."""
         remedy = "Translate it, or use --encoder siglip2-b16, which reads over a hundred languages."
         return f"clip-b32 reads English, and cannot read {{!r}}. {remedy}" * (self.name == "clip-b32")
-
-    @cached_property
-    def _source(self) -> Path:
-        return model_files(HUB_NAMES.get(self.name, self.name))
 
     @cached_property
     def _checkpoint(self) -> tuple[Any, list[float], list[float]]:
@@ -100,7 +104,7 @@ class Encoder:
 
             return image_graph(*self._checkpoint, self._batch)
 
-        network = load_network(self._folder / "image", build)
+        network = self._load("image", build)
         vars(self).pop("_checkpoint", None)  # Only a first run loads it, and it is most of that run's memory.
         return network
 
@@ -112,7 +116,7 @@ class Encoder:
             return text_graph(self._checkpoint[0])
 
         pad = self._shape["pad"]
-        return TextEncoder(self._folder / "vocabulary", load_network(self._folder / "text", build), pad)
+        return TextEncoder(self._folder / "vocabulary", self._load("text", build), pad)
 
 
 def is_pretrained(name: str) -> bool:

@@ -22,9 +22,12 @@ class ModelUnavailable(InputError):
     """A model is not on this machine and could not be downloaded."""
 
 
-def model_files(source: str, weights: bool = True) -> Path:
-    """The local folder `source`, or a download of the hub model of that name. A cached copy needs no network."""
-    if folder := local_files(source, weights):
+def model_files(source: str, weights: bool = True, cache: Path | None = None) -> Path:
+    """The local folder `source`, or a download of the hub model of that name. A cached copy needs no network.
+
+    Downloads go in the folder `cache`, by default the Hugging Face cache.
+    """
+    if folder := local_files(source, weights, cache):
         return folder
     from huggingface_hub import model_info
 
@@ -32,13 +35,13 @@ def model_files(source: str, weights: bool = True) -> Path:
         # One short request, since a download retries for minutes when the hub cannot be reached.
         model_info(source, revision=REVISIONS.get(source), timeout=_HUB_TIMEOUT_SECONDS)
         log.info("Downloading %s from the Hugging Face hub.", source)
-        return _snapshot(source, weights, offline=False)
+        return _snapshot(source, weights, cache, offline=False)
     except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
         reason = str(error).strip().partition("\n")[0] or repr(error)
         raise ModelUnavailable(
             f"The model {source} is not a folder and could not be downloaded ({reason}). "
-            f"Check the name, or run `hf download {source} --local-dir FOLDER` on a connected machine "
-            "and give that folder in place of the name."
+            f"Check the name. On a connected machine, run `whenwhere fetch` and copy its cache here, "
+            f"or run `hf download {source} --local-dir FOLDER` and give that folder in place of the name."
         ) from error
 
 
@@ -63,19 +66,21 @@ def load_pretrained(folder: Path, kind: str) -> Any:
         ) from error
 
 
-def local_files(source: str, weights: bool = True) -> Path | None:
+def local_files(source: str, weights: bool = True, cache: Path | None = None) -> Path | None:
     """The folder of a model that is already on this machine."""
     if Path(source).is_dir():
         return Path(source)
     with suppress(OSError, ValueError):
-        return _snapshot(source, weights, offline=True)
+        return _snapshot(source, weights, cache, offline=True)
     return None
 
 
-def _snapshot(source: str, weights: bool, offline: bool) -> Path:
+def _snapshot(source: str, weights: bool, cache: Path | None, offline: bool) -> Path:
     from huggingface_hub import snapshot_download
 
-    fetch = partial(snapshot_download, source, revision=REVISIONS.get(source), local_files_only=offline)
+    fetch = partial(
+        snapshot_download, source, revision=REVISIONS.get(source), cache_dir=cache, local_files_only=offline
+    )
     folder = Path(fetch(allow_patterns=["*.json", "*.txt"]))
     # A config with no `model_type` is timm's, and the `model.safetensors` beside it is the image tower alone.
     config = folder / "config.json"

@@ -69,7 +69,8 @@ def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
 
     ensure_part(folder, convert)
     # Pinned threads would wait for the video decoder, and for any other process pinned to the same cores.
-    options = {"CACHE_DIR": str(folder), "ENABLE_CPU_PINNING": False}
+    # The compiled copy refers to the converted weights, and does not repeat them.
+    options = {"CACHE_DIR": str(folder), "CACHE_MODE": "OPTIMIZE_SIZE", "ENABLE_CPU_PINNING": False}
     compiled = cpu_runtime().compile_model(file, "CPU", options)
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:

@@ -11,17 +11,16 @@ from tokenizers import Tokenizer
 
 from whenwhere.core.features import unit
 from whenwhere.encoders.converted import converted_folder, ensure_part
-from whenwhere.encoders.hub import load_pretrained, model_files
+from whenwhere.encoders.hub import load_pretrained
 from whenwhere.encoders.names import SENTENCE_ENCODER, canonical
-from whenwhere.encoders.runtime import Graph, Network, load_network
+from whenwhere.encoders.pretrained import Pretrained
+from whenwhere.encoders.runtime import Graph, Network
 
 _BATCH, _MAX_TOKENS = 16, 128
 
 
-class SentenceEncoder:
-    def __init__(self, name: str, folder: Path) -> None:
-        self.name, self._folder = name, folder
-        self.identity = folder.name
+class SentenceEncoder(Pretrained):
+    parts = ("vocabulary", "text")
 
     def encode(self, sentences: Sequence[str]) -> np.ndarray:
         """[N, D] float16 unit vectors. Sentences of like length share a batch."""
@@ -38,18 +37,18 @@ class SentenceEncoder:
             vectors[batch] = unit((states * mask[..., None]).sum(1))
         return vectors
 
-    def prepare(self) -> None:
+    def convert(self) -> None:
         self.encode(["a cat"])
 
     @cached_property
-    def _model(self) -> Any:
-        return load_pretrained(model_files(self.name), "bert")
+    def _checkpoint(self) -> Any:
+        return load_pretrained(self._source, "bert")
 
     @cached_property
     def _vocabulary(self) -> tuple[Tokenizer, np.ndarray]:
         def write(draft: Path) -> None:
-            np.save(draft / "tokens.npy", self._model.embeddings.word_embeddings.weight.detach().half().numpy())
-            (draft / "tokenizer.json").write_bytes((model_files(self.name) / "tokenizer.json").read_bytes())
+            np.save(draft / "tokens.npy", self._checkpoint.embeddings.word_embeddings.weight.detach().half().numpy())
+            (draft / "tokenizer.json").write_bytes((self._source / "tokenizer.json").read_bytes())
 
         ensure_part(folder := self._folder / "vocabulary", write)
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -62,10 +61,10 @@ class SentenceEncoder:
         def build() -> Graph:
             from whenwhere.encoders.speech_graphs import sentence_graph
 
-            return sentence_graph(self._model)
+            return sentence_graph(self._checkpoint)
 
-        network = load_network(self._folder / "text", build)
-        vars(self).pop("_model", None)
+        network = self._load("text", build)
+        vars(self).pop("_checkpoint", None)
         return network
 
 

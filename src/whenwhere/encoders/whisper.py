@@ -15,9 +15,10 @@ from tokenizers.decoders import DecodeStream
 from whenwhere.core.errors import InputError
 from whenwhere.core.transcript import Word, spoken_words, word_text
 from whenwhere.encoders.converted import converted_folder, ensure_part
-from whenwhere.encoders.hub import load_pretrained, model_files
+from whenwhere.encoders.hub import load_pretrained
 from whenwhere.encoders.names import DEFAULT_TRANSCRIBER, TRANSCRIBERS, canonical
-from whenwhere.encoders.runtime import Graph, Network, load_network
+from whenwhere.encoders.pretrained import Pretrained
+from whenwhere.encoders.runtime import Graph, Network
 from whenwhere.encoders.word_times import token_spans
 
 RATE, WINDOW_SECONDS = 16000, 30
@@ -40,10 +41,8 @@ class Hypothesis:
     attention: list[np.ndarray] = field(default_factory=list)
 
 
-class Transcriber:
-    def __init__(self, name: str, folder: Path) -> None:
-        self.name, self._folder = name, folder
-        self.identity = folder.name
+class Transcriber(Pretrained):
+    parts = ("vocabulary", "audio", "text")
 
     @property
     def languages(self) -> dict[str, int]:
@@ -56,7 +55,7 @@ class Transcriber:
         decoded = self._decode(audio, language)
         return [self._words(found, len(clip) / RATE) for found, clip in zip(decoded, clips, strict=True)]
 
-    def prepare(self) -> None:
+    def convert(self) -> None:
         self.transcribe([np.zeros(RATE, np.float32)])
 
     def _decode(self, audio: np.ndarray, language: str | None) -> list[Hypothesis]:
@@ -116,17 +115,13 @@ class Transcriber:
         return timed
 
     @cached_property
-    def _source(self) -> Path:
-        return model_files(TRANSCRIBERS.get(self.name, self.name))
-
-    @cached_property
-    def _model(self) -> Any:
+    def _checkpoint(self) -> Any:
         return load_pretrained(self._source, "whisper")
 
     @cached_property
     def _vocabulary(self) -> Path:
         def write(draft: Path) -> None:
-            model = self._model
+            model = self._checkpoint
             from whenwhere.encoders.speech_graphs import write_vocabulary
 
             write_vocabulary(model, self._source, draft, RATE, _FFT)
@@ -151,19 +146,19 @@ class Transcriber:
         def build() -> Graph:
             from whenwhere.encoders.speech_graphs import encoder_graph
 
-            return encoder_graph(self._model)
+            return encoder_graph(self._checkpoint)
 
-        return load_network(self._folder / "audio", build)
+        return self._load("audio", build)
 
     @cached_property
     def _decoder(self) -> Network:
         def build() -> Graph:
             from whenwhere.encoders.speech_graphs import decoder_graph
 
-            return decoder_graph(self._model, self._source)
+            return decoder_graph(self._checkpoint, self._source)
 
-        network = load_network(self._folder / "text", build)
-        vars(self).pop("_model", None)  # Only a first run loads it.
+        network = self._load("text", build)
+        vars(self).pop("_checkpoint", None)  # Only a first run loads it.
         return network
 
 
@@ -200,4 +195,4 @@ def load_transcriber(name: str | None) -> Transcriber:
     return _shared(name, converted_folder(TRANSCRIBERS.get(name, name)))
 
 
-_shared = lru_cache(maxsize=1)(Transcriber)
+_shared = lru_cache(maxsize=4)(Transcriber)
