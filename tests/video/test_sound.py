@@ -55,3 +55,11 @@ def test_sound_may_start_in_a_later_part(tmp_path):
 def test_a_gap_in_the_sound_stays_in_its_place(tmp_path):
     ffmpeg(moving(4), tone(400, 3), "-af aselect=not(between(t\\,1\\,2)) -c:a flac", file := tmp_path / "a.mkv")
     assert pitches(file, 0, 4) == [400, 400, 0, 0, 400, 400, 0, 0]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_sound_that_starts_well_before_the_picture_starts_the_clock(tmp_path, name):
+    ffmpeg("-itsoffset 2", moving(2), tone(400, 1), "-fps_mode passthrough -c:a aac", file := tmp_path / name)
+    video = open_video(file)
+    assert [*video.times[:2], video.duration] == pytest.approx([0, 2.04, 4], abs=0.03)
+    assert pitches(file, 0, video.duration)[:4] == [400, 400, 0, 0]

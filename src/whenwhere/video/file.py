@@ -38,11 +38,12 @@ class VideoFile(Video):
         self._table, self._orientation = table, Orientation.of(first)
         size = self._orientation.size((round(first.width * aspect), first.height))
         super().__init__(path, size, table.times, table.duration)
-        self.stated_duration = table.duration if table.is_joined else stated
+        self.stated_duration = table.duration if table.is_joined else stated + table.lead
+        self.lead = table.lead
         warn_if_cut_short(path, self.duration, self.stated_duration)
         rate = Fraction(rate.numerator, rate.denominator) if rate else self.timecode.rate
         self.timecode = Timecode.parse(next(filter(None, tags), None), rate)
-        self.plays_in_browsers = playable and abs(float(table.origins[0])) < 0.01
+        self.plays_in_browsers = playable and not table.lead and abs(float(table.origins[0])) < 0.01
         self.channel_count, self.default_channels = channel_numbers(path, table)
         if not table.decode_order:
             is_key = table.is_key[table.shown]

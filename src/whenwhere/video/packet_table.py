@@ -20,6 +20,8 @@ _JOINABLE_FORMATS = frozenset({"mpegts", "mpeg"})
 _MAX_STEP_BACK, _MAX_GAP = 0.1, 10
 """In seconds. As in FFmpeg, a larger jump of a joinable format's clock is a discontinuity."""
 _MAX_REORDER = 16
+_LEAST_LEAD = 1.0
+"""In seconds. Sound that starts less than this before the picture is a recorder's skew, and is left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,8 @@ class PacketTable:
     """[K + 1], when each part starts, and the last ends."""
     decode_order: bool
     """The stamps are decode times. Frames are then counted as they leave the decoder, so none may be skipped."""
+    lead: float
+    """The seconds of sound before the picture starts. The first frame is shown from zero, and held through them."""
 
     @property
     def is_joined(self) -> bool:
@@ -105,8 +109,10 @@ def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketT
         return None
     frame_of = np.full(len(stamps), -1)
     frame_of[shown] = np.arange(len(shown))
-    times = (stamps[shown] - stamps[shown[0]]) * tick
+    lead = 0.0 if decode_order or is_joinable else _sound_lead(container, stamps[shown[0]] * tick)
+    times = (stamps[shown] - stamps[shown[0]]) * tick + lead
     duration = round(float(times[-1] + lengths[shown[-1]] * tick), 6)
+    times[0] = 0
     return PacketTable(
         stamps=stamps,
         sizes=sizes.copy(),
@@ -118,10 +124,21 @@ def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketT
         times=times,
         duration=duration,
         parts=parts,
-        origins=((stream.start_time or 0 if decode_order else stamps[shown[0]]) - shifts) * tick,
+        origins=((stream.start_time or 0 if decode_order else stamps[shown[0]]) - shifts) * tick - lead,
         part_times=np.append((np.minimum.reduceat(stamps, parts) - stamps[shown[0]]) * tick, duration),
         decode_order=decode_order,
+        lead=lead,
     )
+
+
+def _sound_lead(container: InputContainer, first_frame: float) -> float:
+    """Cutting a file without encoding it leaves sound before the first keyframe, which players play and count."""
+    starts = [
+        float(s.start_time * s.time_base) for s in container.streams.audio if s.start_time is not None and s.time_base
+    ]
+    start = min(starts, default=first_frame)
+    lead = float(first_frame - (start if start >= _LEAST_LEAD else 0))
+    return lead if first_frame - max(start, 0) >= _LEAST_LEAD else 0.0
 
 
 def _joins(pts: np.ndarray, dts: np.ndarray, entry_points: np.ndarray) -> np.ndarray:

@@ -47,6 +47,8 @@ class Video(ABC):
         self.plays_in_browsers = False
         self.channel_count, self.default_channels = 0, range(0)
         """The sound channels in all tracks, and the numbers, from 1, of those that play by default."""
+        self.lead = 0.0
+        """The seconds for which the first frame is held because the sound starts before it."""
         self.packets: Packets | None = None
         """Known if single frames can be decoded without the rest."""
 

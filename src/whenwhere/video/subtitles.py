@@ -13,6 +13,7 @@ import numpy as np
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
 from whenwhere.core.transcript import Transcript, Word, spoken_words, word_text
+from whenwhere.video.reader import open_video
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +119,7 @@ def embedded_subtitles(path: Path, language: str | None = None) -> Transcript | 
             if container.streams.subtitles:
                 log.warning("The subtitles in %s are pictures, which are not read.", path)
             return None
+        lead = open_video(path).lead
         track = max(
             tracks,
             key=lambda track: (
@@ -126,7 +128,7 @@ def embedded_subtitles(path: Path, language: str | None = None) -> Transcript | 
                 Disposition.default in track.disposition,
             ),
         )
-        origin, cues = float((picture.start_time or 0) * (picture.time_base or 0)), []
+        origin, cues = float((picture.start_time or 0) * (picture.time_base or 0)) - lead, []
         for packet in packets(container, track):
             start = float((packet.pts or 0) * packet.time_base) - origin
             with suppress(av.FFmpegError):
