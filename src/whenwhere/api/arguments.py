@@ -17,6 +17,8 @@ _FOLDER_SUFFIXES = PICTURE_SUFFIXES | {".json", ".safetensors", ".sqlite"}
 
 
 def path(value: StrPath) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"A path is needed here, not {type(value).__name__}.")
     return Path(value).expanduser()
 
 

@@ -29,6 +29,14 @@ def read_records(file: Path, media: Path | None, labelled: bool) -> tuple[list[R
     return records, separator == ";"
 
 
+def read_objects(file: Path) -> list[dict[str, Any]]:
+    """The objects of a JSON file or the rows of a table, as they are."""
+    text = read_text(file)
+    return [
+        row for _, row in (json_objects(text, file) if is_json(file, text) else read_table(text, file, {"video"})[0])
+    ]
+
+
 def is_json(file: Path, text: str) -> bool:
     return file.suffix.lower() in (".json", ".jsonl") or text.lstrip().startswith(("{", "[{"))
 

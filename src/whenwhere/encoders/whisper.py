@@ -27,6 +27,8 @@ _MAX_TOKENS = 440
 """What the decoder's 448 positions leave after the prompt. Scripts with few tokens of their own need them."""
 _LOOP_TOKENS, _LOOP_REPEATS = 12, 3
 """A text that ends in a phrase said this often, over at least this many tokens, is a decoding loop."""
+_RELEASE_SECONDS = 0.15
+"""Before a pause, attention moves on this long before the last sound has died away."""
 _NO_SPEECH_WEIGHT, _LEAST_CONFIDENCE = 2.0, -1.5
 """A text is dropped if its mean log-probability, less this multiple of the chance of no speech, is under the bound."""
 
@@ -112,7 +114,11 @@ class Transcriber(Pretrained):
             letters = [word.start() + n for n, letter in enumerate(word[0]) if letter.isalnum()]
             first, last = np.searchsorted(ends, [letters[0], letters[-1]], "right")
             timed.append(Word(word_text(word), float(spans[first, 0]), float(spans[last, 1])))
-        return timed
+        limits = [*(word.start for word in timed[1:]), seconds]
+        return [
+            word._replace(end=max(word.start + _FRAME_SECONDS, min(word.end + _RELEASE_SECONDS, limit)))
+            for word, limit in zip(timed, limits, strict=True)
+        ]
 
     @cached_property
     def _checkpoint(self) -> Any:

@@ -5,6 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 _SMOOTHING_FRAMES = 7
 """The width of the median filter, as in Whisper."""
+_LAG_FRAMES = 2
+"""Attention reaches a token about this much before its sound does, on synthetic speech with known times."""
 _LONGEST_FRAMES = 35
 """A token that the alignment holds for over 0.7 s has taken in a pause or music."""
 
@@ -22,7 +24,7 @@ def token_spans(attention: np.ndarray) -> np.ndarray:
         if span[1] - span[0] > _LONGEST_FRAMES:
             peak = span[0] + np.convolve(weights[slice(*span)], np.ones(_SMOOTHING_FRAMES), "same").argmax()
             span[:] = np.clip([peak - _LONGEST_FRAMES // 3, peak + _LONGEST_FRAMES // 2], *span)
-    return spans
+    return (spans + _LAG_FRAMES).clip(max=gain.shape[1])
 
 
 def _warp(gain: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ _EDIT_SHARE, _EXACT_LETTERS = 0.4, 3
 """A match may have this many edits for each letter past the first few, so that a short word must be exact."""
 _TRIGRAM_SHARE = 0.3
 """Only stretches that hold this share of the phrase's trigrams are aligned with it."""
-_COSINES, _COSINE_SCORES = (0.0, 0.55, 1.0), (0.0, FOUND, 0.75)
-"""A match by meaning never scores as much as nearly the same words. 0.55 was chosen on model-written paraphrases."""
+_COSINES, _COSINE_SCORES = (0.0, 0.5, 1.0), (0.0, FOUND, 0.75)
+"""Meaning never scores as much as the same words. The middle was chosen on model-written paraphrases."""
 
 
 class Match(NamedTuple):

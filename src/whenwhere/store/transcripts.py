@@ -22,7 +22,7 @@ from whenwhere.video.subtitles import embedded_subtitles, read_subtitles
 
 log = logging.getLogger(__name__)
 
-_VERSION = 1
+_VERSION = 2
 _BLOCK_SECONDS = 200
 """About a batch of clips, and the most work that a kill can lose."""
 _BATCH = 8
@@ -86,7 +86,7 @@ def _block(video: Video, start: float, end: float, settings: SpeechSettings) -> 
         heard = settings.transcriber().transcribe([samples[a * step : b * step] for a, b in batch], settings.language)
         for (first, last), own in zip(batch, heard, strict=True):
             origin = start + first * STEP_SECONDS
-            words += [Word(text, *(round(min(end, origin + at), 2) for at in span)) for text, *span in own]
+            words += [Word(text, round(origin + a, 2), round(origin + b, 2)) for text, a, b in own]
             if own and active[(rest := first + ceil(own[-1].end / STEP_SECONDS)) : last].sum() >= _UNHEARD_STEPS:
                 clips.append((rest, last))
     words.sort(key=lambda word: word.start)
