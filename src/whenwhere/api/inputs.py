@@ -59,7 +59,7 @@ def _copied(stream: Any, name: str) -> Path:
     return file
 
 
-def video_path(video: VideoLike, fps: float | None = None, encoder: str | None = None) -> Path:
+def video_path(video: Any, fps: float | None = None, encoder: str | None = None) -> Path:
     """A path, an open file or its bytes, pictures in a list or a [T, H, W, 3] array, or [T, D] features."""
     if fps is not None and not 0.001 <= fps <= 1000:
         raise InputError(f"fps is {fps}. Give 0.001 to 1000 frames a second.")
@@ -79,9 +79,9 @@ def video_path(video: VideoLike, fps: float | None = None, encoder: str | None =
     if hasattr(video, "getbands"):
         from PIL import ImageSequence
 
-        video = ImageSequence.Iterator(video)  # type: ignore[arg-type]
-    elif getattr(video, "ndim", 0) == 3 and video.shape[-1] in (3, 4):  # type: ignore[union-attr]
-        video = [video]  # type: ignore[list-item]
+        video = ImageSequence.Iterator(video)
+    elif getattr(video, "ndim", 0) == 3 and video.shape[-1] in (3, 4):
+        video = [video]
     if not isinstance(video, Iterable):
         raise InputError(f"A video cannot be {type(video).__name__}. Give a path, an open file, an array or pictures.")
     from whenwhere.video.lossless import write_lossless
@@ -122,7 +122,7 @@ def picture_file(picture: "PictureLike | None") -> Path | IO[bytes] | None:
     return file
 
 
-def rows_path(rows: RowsLike, media: StrPath | None = None) -> Path:
+def rows_path(rows: Any, media: StrPath | None = None) -> Path:
     """A path, an open file, a list of dicts or of answers, or a pandas table.
 
     Unless they came from a file on disk, relative videos are under `media` or else the working folder.
@@ -134,7 +134,7 @@ def rows_path(rows: RowsLike, media: StrPath | None = None) -> Path:
             return own
         rows = read_objects(_copied(rows, "rows"))
     elif hasattr(rows, "columns"):
-        rows = json.loads(rows.to_json(orient="records"))  # type: ignore[union-attr]
+        rows = json.loads(rows.to_json(orient="records"))
     if not isinstance(rows, Iterable) or isinstance(rows, Mapping):
         raise InputError(f"Rows cannot be {type(rows).__name__}. Give a path, an open file or a list of dicts.")
     text = "".join(f"{_row_json(row, number, media)}\n" for number, row in enumerate(rows, 1))

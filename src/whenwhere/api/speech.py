@@ -1,13 +1,16 @@
 """What is said."""
 
 import re
+from collections.abc import Sequence
 
 from whenwhere.api.arguments import check_exists, path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
+from whenwhere.core.sample import clean_sentence
 from whenwhere.core.transcript import Transcript
-from whenwhere.pipeline.speech import video_transcript
-from whenwhere.store.library import Library
+from whenwhere.pipeline.searching import Hit
+from whenwhere.pipeline.speech import said_in_library, video_transcript
+from whenwhere.store.library import Entry, Library
 from whenwhere.store.library_speech import LibrarySpeech
 from whenwhere.store.transcripts import SpeechSettings
 
@@ -16,6 +19,11 @@ def speech_settings(model: str | None, language: str | None) -> SpeechSettings:
     if language and not re.fullmatch(r"[a-z]{2,3}", language := language.strip().lower()):
         raise InputError(f"--language is {language!r}. Give a code, such as en, de or zh.")
     return SpeechSettings(model, language or None)
+
+
+def said_hits(library: Library, entries: Sequence[Entry], phrase: str, top: int, floor: float = 0) -> list[Hit]:
+    """Where a phrase is said in these videos of a library, best first."""
+    return [Hit(*both) for both in said_in_library(library, entries, clean_sentence(phrase), top, floor)]
 
 
 def transcript(

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -28,10 +29,8 @@ def parse_when(value: When, option: str) -> datetime | time:
         hour, colon, rest = value.strip().partition(":")
         day, space, hour = hour.rpartition(" ")
         text = f"{day}{space}{hour.zfill(2)}{colon}{rest}"
-        try:
+        with suppress(ValueError):
             value = time.fromisoformat(text) if colon and len(day + hour) < 3 else datetime.fromisoformat(text)
-        except ValueError:
-            pass
     if isinstance(value, time) or (isinstance(value, date) and 1 < value.year < 9999):
         return value if isinstance(value, datetime | time) else datetime.combine(value, time())
     raise InputError(f"{option} is {value!r}. Write the year first, as in 2025-06-01, '2025-06-01 21:30' or 21:30.")
@@ -95,7 +94,7 @@ class Period(NamedTuple):
         return [(a, b) for a, b in spans if a < b]
 
     def select(self, recordings: Mapping[Key, tuple[Path, Start | None, float]]) -> dict[Key, list[Span]]:
-        """`spans` for each recording, given as its path, start and duration, that has any. Says what it cannot place."""
+        """`spans` for each (path, start, duration) that has any. Those with no start are left out, with a warning."""
         has_zone = any(bound and bound.tzinfo for bound in self)
         placed = {
             key: (start.time, duration)
