@@ -16,7 +16,7 @@ from fastapi.testclient import TestClient
 from timing import ours, row, unseen
 
 import whenwhere
-from whenwhere.api.engine import Engine
+from whenwhere.api.workspace import Workspace
 from whenwhere.web.app import make_app
 from whenwhere.web.guard import Guard
 
@@ -57,7 +57,7 @@ def measure(folder, scale):
     whenwhere.find(video, "a cat")
     seconds["API: `find`"] = clocked(lambda: whenwhere.find(video, "an astronaut"))
     seconds["API: `search`"] = clocked(lambda: whenwhere.search("a cup of coffee", library))
-    page = TestClient(make_app(Engine(library), Guard(None)), "http://127.0.0.1")
+    page = TestClient(make_app(Workspace(library=library), Guard(None)), "http://127.0.0.1")
     cat = {"id": 1, "query": "a cat", "start": 97 + 300 * (scale - 1), "end": 105 + 300 * (scale - 1)}
     span = {"params": {"start": cat["start"], "end": cat["end"]}}
     for name, method, url, options in [

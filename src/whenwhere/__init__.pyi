@@ -9,6 +9,7 @@ from .api.find import predict as predict
 from .api.grid import grid as grid
 from .api.library import contents as contents
 from .api.library import index as index
+from .api.library import labels as labels
 from .api.library import relink as relink
 from .api.library import remove as remove
 from .api.scan import scan as scan

@@ -1,9 +1,16 @@
 import base64
+import csv
+import shutil
+import subprocess
+import sys
 
+import httpx2
 import pytest
 from fastapi.testclient import TestClient
+from planted_features import load_rows
 
-from whenwhere.api.engine import Engine
+import whenwhere
+from whenwhere.api.workspace import Workspace
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.web.app import make_app
 from whenwhere.web.guard import Guard
@@ -12,10 +19,10 @@ TOKEN = "a-long-enough-secret"
 
 
 def client_of(library, token=None):
-    return TestClient(make_app(Engine(library), Guard(token)), "http://127.0.0.1:8765")
+    return TestClient(make_app(Workspace(library=library), Guard(token)), "http://127.0.0.1:8765")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def client(library):
     return client_of(library)
 
@@ -57,6 +64,12 @@ def test_a_token_guards_everything(library, cli):
     assert client.get("/api/library", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
     client.get(f"/?token={TOKEN}")
     assert client.get("/api/videos/1/media").status_code == 200
+    other = client_of(library, TOKEN.upper())  # Another server, in the same browser.
+    other.base_url, other.cookies = "http://127.0.0.1:8766", client.cookies
+    assert 'name="token"' in other.get("/").text and " hidden>" not in other.get(f"/?token={TOKEN}").text
+    other.get(f"/?token={TOKEN.upper()}")
+    client.cookies = other.cookies
+    assert client.get("/api/kept").status_code == other.get("/api/kept").status_code == 200
     assert "--token" in cli("serve", "--library", library, "--host", "0.0.0.0", status=2)
 
 
@@ -68,9 +81,103 @@ def test_a_token_guards_everything(library, cli):
         ("search", '{"query": "a cat", "region": [0, 0, 9, 9]}', 400),
         ("labels", '{"id": 1, "query": "x", "start": NaN, "end": 2, "verdict": "right"}', 422),
         ("labels", '{"id": 1, "query": "x", "start": 900, "end": 999, "verdict": "right"}', 400),
+        ("count", '{"sentences": []}', 400),
+        ("refresh", '{"folder": "/"}', 400),
+        ("kept", f'{{"id": "{"0" * 64}", "start": 0, "end": 1}}', 404),
         pytest.param("search", " " * 33 * 1024**2, 413, id="too large"),
     ],
 )
 def test_bad_requests_get_one_message(client, path, body, status):
     response = client.post(f"/api/{path}", content=body, headers={"Content-Type": "application/json"})
     assert (response.status_code, type(response.json()["detail"])) == (status, str)
+
+
+def test_a_program_that_names_videos_by_number_is_served(own_library):
+    client = client_of(own_library)
+    best = client.post("/api/search", json={"query": "a rocket", "top": 1}).json()["moments"][0]
+    scores = client.post(f"/api/videos/{best['id']}/curve", json={"query": "a rocket"}).json()
+    assert len(scores) == 18 and 7 <= scores.index(max(scores)) < 13
+    assert client.post("/api/labels", json=best | {"verdict": "right"}).json()["labels"] == 1
+    assert client.get(f"/api/videos/{best['id']}/media").headers["cache-control"] == "no-store"
+    exported = client.post("/api/export", json={"format": "csv", "moments": [best], "pad": 6})
+    [row] = csv.DictReader(exported.content.decode("utf-8-sig").splitlines())
+    assert (float(row["start"]), float(row["end"])) == (1, 18)
+
+
+def test_a_newer_label_replaces_those_that_it_contradicts(own_library, cli):
+    client = client_of(own_library)
+
+    def give(query, start, end, verdict):
+        label = {"id": 1, "query": query, "start": start, "end": end, "verdict": verdict}
+        return client.post("/api/labels", json=label).json()["undo"]
+
+    def stored():
+        listed = sorted((label.start, label.end, label.absent) for label in whenwhere.labels(own_library))
+        file = own_library / "labels.jsonl"
+        assert len(load_rows(file) if file.exists() else []) == len(listed)
+        return listed
+
+    give("a cat", 2, 8, "right")
+    give("A  CAT", 3, 9, "wrong")
+    assert stored() == [(3, 9, True)]
+    first = give("a cat", 8, 14, "right")
+    assert stored() == [(3, 8, True), (8, 14, False)]
+    second = give("a cat", 0, 20, "wrong")
+    assert stored() == [(0, 20, True)]
+    for key in second, first:
+        client.post(f"/api/undo/{key}").raise_for_status()
+    assert stored() == [(3, 9, True)]
+
+    command = "library", "labels", "--library", own_library
+    [label] = cli(*command, "--json")["labels"]
+    assert "right" in cli(*command, "--right", label["id"]) and stored() == [(3, 9, False)]
+    assert "no label" in cli(*command, "--remove", label["id"], status=2)
+    cli(*command, "--remove", whenwhere.labels(own_library)[0].id)
+    assert stored() == []
+
+
+def test_labels_overrule_a_search_and_the_least_sure_are_unlabelled(own_library):
+    client = client_of(own_library)
+
+    def spans(**options):
+        moments = client.post("/api/search", json={"query": "A cat", **options}).json()["moments"]
+        return [(moment["id"], moment["start"], moment["end"]) for moment in moments], moments
+
+    (first, second, *_), moments = spans()
+    client.post("/api/labels", json=moments[0] | {"query": "a cat", "verdict": "wrong"})
+    client.post("/api/labels", json=moments[1] | {"verdict": "right"})
+    assert first not in spans()[0] and spans()[0][0] == second
+    unsure, moments = spans(order="unsure")
+    distances = [abs(moment["score"] - 0.5) for moment in moments]
+    assert unsure and not {first, second} & set(unsure) and distances == sorted(distances)
+
+
+def test_labels_of_replaced_footage_are_not_written_for_training(own_library, drive):
+    client = client_of(own_library)
+    for video in client.get("/api/library").json()["videos"]:
+        client.post("/api/labels", json={"id": video["id"], "query": "x", "start": 0, "end": 1, "verdict": "right"})
+    shutil.copy(drive / "home/pets.mp4", drive / "space.mp4")
+    whenwhere.index(None, own_library)
+    assert [label["state"] for label in client.get("/api/labels").json()] == ["ready", "ready", "removed"]
+    assert not any(row["video"].endswith("space.mp4") for row in load_rows(own_library / "labels.jsonl"))
+
+
+def test_serve_needs_only_a_folder(footage, tmp_path, monkeypatch):
+    opener = tmp_path / "opener.py"
+    opener.write_text("import sys; print('browser', sys.argv[1], flush=True)")
+    monkeypatch.setenv("BROWSER", f'"{sys.executable}" "{opener}" %s')
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    command, before = [sys.executable, "-m", "whenwhere", "serve", footage, "--port", "0"], sorted(footage.rglob("*"))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1]
+            assert server.stdout.readline().split() == ["browser", address]
+            with httpx2.Client(base_url=address, timeout=120, trust_env=False) as client:
+                [job] = client.get("api/status").json()["jobs"]
+                while job["state"] == "running":
+                    job = client.get(f"api/jobs/{job['id']}").json()
+                assert job["message"] == "Videos: 3 added."
+                assert client.post("api/search", json={"query": "a rocket"}).json()["moments"][0]["name"] == "space.mp4"
+        finally:
+            server.terminate()
+    assert sorted(footage.rglob("*")) == before

@@ -1,97 +1,316 @@
-import shutil
-import subprocess
-import sys
+"""The page, in Chromium. Every wait is for a state of the page, never for a length of time."""
 
+import csv
+import io
+import os
+import re
+import shutil
+import threading
+import zipfile
+
+import numpy as np
 import opentimelineio as otio
 import pytest
+from clips import encode
+from PIL import Image
 from planted_features import load_rows
 from playwright.sync_api import expect, sync_playwright
 
+import whenwhere
+from whenwhere.api.engine import Engine
+from whenwhere.core.progress import track
+from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.video.reader import open_video
 
-expect.set_options(timeout=120_000)
+PATIENCE_MS = 25_000
+expect.set_options(timeout=PATIENCE_MS)
+VIDEO = "document.querySelector('video:not([hidden])')"
 
 
-@pytest.fixture
-def served(library, tmp_path):
-    copy = shutil.copytree(library, tmp_path / "library")
-    command = [sys.executable, "-m", "whenwhere", "serve", "--library", copy, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
-
-
-@pytest.fixture
-def page(served):
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1400, "height": 800})
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser, serve):
+    with browser.new_context(viewport={"width": 1400, "height": 800}) as context:
         problems = []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: served in request.url or problems.append(request.url))
-        page.goto(served)
-        yield page
-        assert not problems
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda error: problems.append(error.error))
+        context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url))
+        yield context.new_page()
+    assert not problems
 
 
-def search(page, sentence, times):
+def search(page, sentence, times=None):
     page.fill("#query", sentence)
     page.press("#query", "Enter")
+    expect(page).to_have_title(f"{sentence} · whenwhere")
+    if times:
+        is_open_at(page, times)
+
+
+def is_open_at(page, times):
     expect(page.locator("#times")).to_contain_text(times)
+    expect(page.locator("#play")).to_be_enabled()
 
 
-def plays_past(page, seconds):
-    page.wait_for_function("t => video.readyState >= 2 && !video.paused && video.currentTime > t", arg=seconds)
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
 
 
-def test_search_play_adjust_label_and_download(page, tmp_path):
+def seek(page, seconds):
+    page.evaluate("t => import('./media.js').then(media => { media.pause(); media.seek(t); })", seconds)
+
+
+def shown(page):
+    """The mean colour of the picture in the player, once it has one."""
+    page.evaluate("import('./media.js').then(media => { window.isShowing = media.isShowing; })")
+    page.wait_for_function("() => isShowing()")
+    draw = f"pen => pen.drawImage({VIDEO}, 0, 0, 8, 8) ?? [...pen.getImageData(0, 0, 8, 8).data]"
+    pixels = page.evaluate(f"({draw})(new OffscreenCanvas(8, 8).getContext('2d'))")
+    return np.reshape(pixels, (-1, 4))[:, :3].mean(axis=0)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.click(button)
+    return download.value.path()
+
+
+def write_greys(file, times, greys, **options):
+    file.parent.mkdir(exist_ok=True)
+    encode(file, times, pictures=[np.full((48, 64, 3), grey, np.uint8) for grey in greys], **options)
+    os.utime(file, (1e9, 1e9))
+
+
+def open_whole(page, name):
+    page.click("[data-pane=library]")
+    page.click(f"#videos >> text={name}")
+    is_open_at(page, "0:00.0 – ")
+
+
+def test_search_trim_label_keep_and_export(page, serve, own_library):
+    page.goto(serve(own_library))
     search(page, "a rocket <img src=x onerror=oops()>", "0:07.0 – 0:13.0")
-    plays_past(page, 7.2)
+    expect(page.locator("#title")).to_have_text("space.mp4")
+    page.wait_for_function(f"() => {VIDEO}.currentTime > 7.1")
     assert page.locator(".result img").first.evaluate("image => image.decode().then(() => image.naturalWidth)") == 320
 
+    page.keyboard.type(" ok i")  # Letters that are also shortcuts.
+    expect(page.locator("#query")).to_have_value(re.compile("> ok i$"))
     handle, timeline = page.locator("#out").bounding_box(), page.locator("#timeline").bounding_box()
     page.mouse.move(handle["x"] + 6, handle["y"] + 20)
     page.mouse.down()
-    page.mouse.move(handle["x"] + 6 - 2 * timeline["width"] / 18, handle["y"] + 20, steps=3)
+    page.mouse.move(handle["x"] + 6 - 2.05 * timeline["width"] / 18, handle["y"] + 20, steps=2)
     page.mouse.up()
-    expect(page.locator("#times")).to_contain_text("0:07.0 – 0:11.0")
-    page.click("text=Right >> visible=true")
-    expect(page.locator("#status")).to_contain_text("1 label")
-    with page.expect_download() as download:
-        page.click("#download")
-    assert open_video(download.value.path()).duration == 4
-    page.click("#keep")
+    is_open_at(page, "0:07.0 – 0:11.0 (4.0 s)")
+    expect(page.locator("#kept li")).to_have_count(0)
+    press(page, "r", "k")
+    expect(page.locator(".result .badge").first).to_have_text("✓ right")
+    assert open_video(downloaded(page, "#download")).duration == 4
 
     search(page, "a cartoon rabbit", "0:18.0 – 0:23.0")
-    plays_past(page, 10.2)
-    assert "preview" in page.evaluate("video.src")
-    page.click("#track")
-    expect(page.locator("#box")).not_to_have_attribute("width", "0")
+    assert shown(page).any() and "preview" in page.evaluate(f"{VIDEO}.src")
     page.click("#keep")
-    page.click("text=Wrong")
-    expect(page.locator("#status")).to_contain_text("2 labels")
+    press(page, "w")
+    expect(page.locator(".result").last).to_contain_text("✗ wrong")
     page.click("#overview", position={"x": 1, "y": 5})
+    is_open_at(page, "0:00.0 – 0:04.0")
     page.click("text=Missed event")
-    expect(page.locator("#status")).to_contain_text("3 labels")
-    right, wrong, missed = load_rows(tmp_path / "library/labels.jsonl")
-    assert (right["start"], right["end"], wrong["absent"], wrong["segment"], missed["end"]) == (
-        7,
-        11,
-        True,
-        [18, 23],
-        4,
-    )
+    expect(page.locator("#labels li")).to_have_count(3)
+    right, wrong, missed = load_rows(own_library / "labels.jsonl")
+    assert (right["start"], right["end"], wrong["segment"], missed["end"]) == (7, 11, [18, 23], 4)
 
-    page.reload()
-    expect(page.locator("#kept b").first).to_have_text("a rocket <img src=x onerror=oops()>")
+    # A kept moment is trimmed in place. A double click removes one, and that can be undone.
+    page.click("#kept .open >> nth=1")
+    is_open_at(page, "0:18.0 – 0:23.0")
+    page.press("#in", "Shift+ArrowRight")
+    expect(page.locator("#kept .when").last).to_have_text("0:19.0 – 0:23.0")
+    box = page.locator("#kept .drop").first.bounding_box()
+    page.mouse.move(box["x"] + 5, box["y"] + 5)
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(page.locator("#kept b")).to_have_text(["a cartoon rabbit"])
+    press(page, "Control+z")
+    expect(page.locator("#kept b")).to_have_text(["a rocket <img src=x onerror=oops()>", "a cartoon rabbit"])
+
     page.select_option("#format", "otio")
-    with page.expect_download() as download:
-        page.click("#export")
-    timeline = otio.adapters.read_from_file(str(download.value.path()), "otio_json")
-    assert [(clip.name, clip.duration().to_seconds()) for clip in timeline.find_clips()] == [
-        ("space.mp4", 4),
-        ("tape.avi", 5),
-    ]
+    page.fill("#pad", "1")
+    timeline = otio.adapters.read_from_file(str(downloaded(page, "#export")), "otio_json")
+    clips = [(clip.name, clip.duration().to_seconds()) for clip in timeline.find_clips()]
+    assert clips == [("space.mp4", 6), ("tape.avi", 5)]
+
+
+def test_the_sentence_the_results_and_the_player_agree(page, serve, own_library, tmp_path):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(serve(own_library))
+    search(page, "a rocket", "0:07.0 – 0:13.0")
+    search(page, "a giraffe")
+    expect(page.locator("#summary")).to_contain_text("Nothing matches")
+    expect(page.locator("#teach [data-verdict=wrong]")).to_be_disabled()
+    page.click(".result >> nth=0")
+    page.click("#teach [data-verdict=wrong]")
+    expect(page.locator("#labels b")).to_have_text(["a giraffe"])
+    expect(page.locator("#remedy")).to_be_in_viewport()
+
+    search(page, "?!")
+    expect(page.locator("#summary")).to_contain_text("no words")
+    expect(page.locator("#summary")).to_be_in_viewport()
+    expect(page.locator(".result")).to_have_count(0)
+    page.go_back()
+    page.go_back()
+    expect(page.locator("#query")).to_have_value("a rocket")
+    is_open_at(page, "0:07.0 – 0:13.0")
+
+    page.goto(page.url.split("#")[0] + "#query=a+cat&top=2")
+    expect(page.locator("#summary")).to_have_text("At least 2 matches")
+    page.click("#more")
+    expect(page.locator("#summary")).to_have_text("3 matches")
+
+    page.click("#filters summary")
+    page.set_input_files("#image", {"name": "bad.png", "mimeType": "image/png", "buffer": b"no picture"})
+    expect(page.locator("#status")).to_have_text(re.compile(r"^bad.png: That file cannot be read as a picture[^<]*$"))
+    page.set_input_files("#image", example := shutil.copy(FOOTAGE / "rocket.jpg", tmp_path))
+    expect(page.locator("#example")).to_be_visible()
+    os.unlink(example)  # noqa: PTH108
+    page.fill("#query", "")
+    page.click("text=Apply")
+    is_open_at(page, "0:07.0 – 0:13.0")
+    page.reload()
+    expect(page.locator("#applied")).to_contain_text("like the picture")
+    is_open_at(page, "0:07.0 – 0:13.0")
+    page.fill("#query", "a cat")
+    page.click("#filters summary")
+    page.click("#clear")
+    expect(page.locator("#summary")).to_have_text("3 matches")
+
+
+def test_footage_is_known_by_its_contents(page, serve, tmp_path):
+    for name, grey in [("one/a.mp4", 40), ("one/b.mp4", 120), ("two/a.mp4", 200)]:
+        write_greys(tmp_path / name, range(3), 3 * [grey], rate=1)
+    whenwhere.index(tmp_path / "two", tmp_path / "other")
+    page.goto(address := serve(tmp_path / "first", tmp_path / "one"))
+    (tab := page.context.new_page()).goto(address)
+    for own, name, grey in [(page, "a.mp4", 40), (tab, "b.mp4", 120)]:
+        open_whole(own, name)
+        assert shown(own) == pytest.approx(grey, abs=8)
+        own.click("#keep")
+        expect(own.locator("#kept")).to_contain_text(name)
+    tab.close()
+    page.reload()
+    expect(page.locator("#kept .name")).to_have_text(["a.mp4", "b.mp4"])
+
+    write_greys(tmp_path / "one/a.mp4", range(3), 3 * [80], rate=1)
+    search(page, "a wall")
+    expect(page.locator("#stale")).to_contain_text("a.mp4 has changed")
+    page.click("#stale .refresh")
+    expect(page.locator("#kept li").first).to_contain_text("no longer in the library")
+    page.select_option("#format", "csv")
+    page.click("#export")
+    expect(page.locator("#status")).to_contain_text("Nothing was exported: a.mp4")
+    [row] = csv.DictReader(downloaded(page, "text=Export the other 1").read_text("utf-8-sig").splitlines())
+    assert row["video"] == str(tmp_path / "one/b.mp4")
+    open_whole(page, "a.mp4")
+    assert shown(page) == pytest.approx(80, abs=8)
+
+    serve(tmp_path / "other")  # The tab stays open.
+    expect(page.locator("#videos b")).to_have_text(["a.mp4"])
+    expect(page.locator("#kept li")).to_have_count(0)
+    open_whole(page, "a.mp4")
+    assert shown(page) == pytest.approx(200, abs=8)
+
+
+def test_a_long_variable_rate_mkv_plays_and_trims_by_its_own_frames(page, serve, tmp_path):
+    times, greys = [0, 5, 25.3, 25.7, 44.5, 60, 140, 179, 179.5], [20, 45, 70, 95, 120, 145, 170, 195, 220]
+    write_greys(tmp_path / "tapes/held.mkv", times, greys)
+    page.goto(serve(tmp_path / "library", tmp_path / "tapes"))
+    open_whole(page, "held.mkv")
+    for seconds, grey in [(24, 45), (25.5, 70), (44, 95), (45.2, 120)]:
+        seek(page, seconds)
+        assert shown(page) == pytest.approx(grey, abs=8)
+    seek(page, 25.5)  # Past the moment's end, and past the curve.
+    press(page, "i", "ArrowRight", "o")
+    is_open_at(page, "0:25.3 – 0:44.5")
+    seek(page, 179.2)
+    press(page, "o")
+    is_open_at(page, "0:25.3 – 2:59.5")
+
+    page.evaluate("document.querySelectorAll('video').forEach(v => v.playbackRate = v.defaultPlaybackRate = 16)")
+    seek(page, 128)
+    page.click("#play")
+    expect(page.locator("#now")).to_have_text("2:59.50")
+    expect(page.locator("#play")).to_have_text("Play")
+    assert shown(page) == pytest.approx(195, abs=8)
+
+
+def test_a_box_ends_with_its_tube(page, serve, own_library, monkeypatch):
+    def boxed(self, entry, moment, query):
+        return whenwhere.Moment(moment.video, 7, 12.5, 1, tuple((t, 10, 10, 90, 90) for t in np.arange(7, 12.5, 0.25)))
+
+    monkeypatch.setattr(Engine, "boxed", boxed)
+    page.goto(serve(own_library))
+    search(page, "a rocket", "0:07.0 – 0:13.0")
+    page.click("#track")
+    is_open_at(page, "0:07.0 – 0:12.5")
+    seek(page, 12.2)
+    page.click("#play")
+    expect(page.locator("#now")).to_have_text("0:12.50")
+    expect(page.locator("#box")).to_have_attribute("width", "80")
+    press(page, "ArrowRight", "o")
+    is_open_at(page, "0:07.0 – 0:12.8")
+    shown(page)
+    expect(page.locator("#box")).to_have_attribute("width", "0")
+
+
+def test_counting_and_correcting_bouts(page, serve, own_library):
+    page.goto(serve(own_library))
+    page.click("#modes >> text=Count")
+    page.fill("#behaviours", "a cat\na rocket\nA Cat")
+    page.click("#count .main")
+    bouts = page.locator("#totals td:nth-child(2)")
+    expect(bouts).to_have_text(["3", "1"])
+    page.click(".bout >> nth=0")
+    is_open_at(page, "0:06.0 – 0:11.0")
+    page.select_option("#behaviour", "a rocket")
+    page.click("#teach [data-verdict=right]")
+    expect(page.locator(".bout").first).to_have_attribute("title", "a rocket, 0:06.0 – 0:11.0")
+    expect(page.locator("#counting")).to_have_attribute("aria-busy", "false")
+    totals = bouts.all_text_contents()
+    with zipfile.ZipFile(downloaded(page, "#tables")) as archive:
+        rows = list(csv.DictReader(archive.read("bouts.csv").decode("utf-8-sig").splitlines()))
+        assert Image.open(io.BytesIO(archive.read("timeline.png"))).width > 500
+    assert [str(sum(row["query"] == query for row in rows)) for query in ("a cat", "a rocket")] == totals
+    assert (rows[0]["query"], rows[0]["start"]) == ("a rocket", "6.0")
+
+    press(page, "Control+z")
+    expect(bouts).to_have_text(["3", "1"])
+    page.locator("#threshold").fill("0.05")
+    expect(page).to_have_url(re.compile("threshold=0.05"))
+    page.reload()
+    expect(page.locator("#level")).to_have_text("0.05")
+    expect(page.locator("#counted")).to_contain_text("in 3 videos")
+
+
+def test_a_long_job_shows_progress_blocks_no_search_and_can_be_cancelled(page, serve, own_library, drive, monkeypatch):
+    def endless(folder, library):
+        for _ in track(range(10**6), "Indexing", 10**6):
+            threading.Event().wait(0.05)
+
+    monkeypatch.setattr("whenwhere.api.workspace.index", endless)
+    page.goto(serve(own_library, drive, token="a-long-enough-secret") + "#query=a+cat")
+    page.fill("[name=token]", "a-long-enough-secret")
+    page.click("text=Open")
+    expect(page.locator("#summary")).to_have_text("3 matches in the 3 videos indexed so far")
+    page.locator(".job", has_text="Indexing").get_by_text("Cancel").click()
+    expect(page.locator("#stale")).to_contain_text("Indexing was cancelled")
+    (drive / "home").rename(drive.parent / "away")
+    search(page, "a cat")
+    expect(page.locator("#stale")).to_contain_text("home/pets.mp4 has been moved or deleted")
+    expect(page.locator("#summary")).to_have_text("1 match")

@@ -1,16 +1,23 @@
 """The server's questions to a library's model. Nothing else that the server uses touches `Searcher`."""
 
 import io
-import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
+import numpy as np
+
+from whenwhere.api.arguments import chosen_region
 from whenwhere.api.search import Searcher
 from whenwhere.core.results import Moment, Region
 from whenwhere.models.moment.query import QueryEmbedding
-from whenwhere.pipeline.moments import FOUND
+from whenwhere.pipeline.moments import FOUND as FOUND
+from whenwhere.pipeline.scanning import Scan, scan_videos
 from whenwhere.pipeline.searching import Hit
 from whenwhere.store.library import Entry
+from whenwhere.store.library_labels import Label
+from whenwhere.store.library_view import LibraryView
 
 
 @dataclass(frozen=True)
@@ -22,29 +29,56 @@ class Query:
     region: Region | None = None
 
 
-class Engine:
-    """Answers one question at a time, from any thread."""
+@dataclass(frozen=True)
+class Curve:
+    edges: list[float]
+    """[T + 1], in seconds."""
+    scores: list[float]
+    """[T]."""
 
-    threshold = FOUND
+    def by_second(self) -> list[float]:
+        """The score at the middle of each second."""
+        middles = np.arange(ceil(self.edges[-1] - 1e-3)) + 0.5
+        return (
+            [self.scores[step] for step in np.searchsorted(self.edges[1:-1], middles, "right")] if self.scores else []
+        )
+
+
+class Engine:
+    """Threads may ask questions at the same time."""
 
     def __init__(
         self, library: Path, model: Path | None = None, encoder: str | None = None, detector: str | None = None
     ) -> None:
-        self._searcher, self._lock = Searcher(library, model, encoder, detector), threading.Lock()
+        self._searcher = Searcher(library, model, encoder, detector)
         self.library = self._searcher.library
         self._embed(Query("a person"))  # Loads the encoder, so that the first search is as quick as the rest.
 
     def _embed(self, query: Query) -> QueryEmbedding:
         return self._searcher.question(query.sentence, io.BytesIO(query.image) if query.image else None, query.exclude)
 
-    def search(self, query: Query, top: int) -> list[Hit]:
-        with self._lock:
-            return self._searcher.hits(self._embed(query), query.sentence, top, query.folder, query.region)
+    def learn(self, labels: Sequence[Label]) -> None:
+        pass
 
-    def curve(self, entry: Entry, query: Query) -> list[float]:
-        with self._lock:
-            return self._searcher.curve(entry, self._embed(query), query.sentence, query.region)
+    def search(self, query: Query, top: int) -> list[Hit]:
+        return self._searcher.hits(self._embed(query), query.sentence, top, query.folder, query.region)
+
+    def curve(self, entry: Entry, query: Query) -> Curve:
+        scores = self._searcher.curve(entry, self._embed(query), query.sentence, query.region)
+        return Curve([*range(len(scores)), entry.duration], scores)
 
     def boxed(self, entry: Entry, moment: Moment, query: Query) -> Moment:
-        with self._lock:
-            return self._searcher.boxed(Hit(entry, moment), query.sentence, query.region)
+        return self._searcher.boxed(Hit(entry, moment), query.sentence, query.region)
+
+    def scan(
+        self,
+        entries: Sequence[Entry],
+        sentences: Sequence[str],
+        none: Sequence[str],
+        region: Region | None,
+        threshold: float,
+    ) -> Scan:
+        view = LibraryView(self.library, chosen_region(region))
+        videos = ((str(entry.path), features) for entry, features in view.each(entries, thorough=True))
+        scan = scan_videos(videos, self._searcher.moments, sentences, none)
+        return Scan(scan.sentences, scan.durations, [bout for bout in scan.bouts if bout.score >= threshold])

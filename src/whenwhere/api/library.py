@@ -1,9 +1,12 @@
 """Making and keeping a library."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from pathlib import Path
 
 from whenwhere.api.arguments import optional_path, path
+from whenwhere.api.selections import relabel
 from whenwhere.api.speech import speech_settings
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
@@ -14,7 +17,7 @@ from whenwhere.indexing.tasks import connected
 from whenwhere.indexing.update import Indexed, index_folders
 from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.store.library import Library, is_library, writing
-from whenwhere.store.library_labels import write_labels
+from whenwhere.store.library_labels import Label, read_labels, write_labels
 from whenwhere.store.roots import Roots
 
 
@@ -52,22 +55,28 @@ def index(
     `cluster` is a Dask scheduler's address, or any executor, whose workers see the videos at the same paths.
     """
     home, tree = path(library), optional_path(folder)
-    opened = Library(home) if is_library(home) or tree is None else None
-    name = choose_encoder({"--encoder": encoder, f"the library {home}": opened.encoder if opened else None})
-    if tree and not tree.is_dir() and not (opened and Roots(opened.roots()).of(tree.resolve())):
-        raise InputError(f"{tree} is not a folder. Name the folder that holds the videos.")
-    bank_vectors(load_encoder(name))  # Fail on a wrong encoder before a library records it.
+    open_library = checked_library(tree, home, encoder)
     settings, speech = speech_settings(speech_model, language), speech or speech_model is not None
     if speech:
         settings.transcriber()
     with connected(cluster) as executor:
-        opened = opened or Library.create(home, name)
+        opened = open_library()
         folders = [tree.resolve()] if tree else opened.roots()
         report = index_folders(opened, folders, thorough, executor)
         with writing(home):
             report.transcripts, errors = index_speech(opened, folders, settings, speech, executor)
     report.unreadable |= errors
     return report
+
+
+def checked_library(tree: Path | None, home: Path, encoder: str | None) -> Callable[[], Library]:
+    """Check that a folder can be indexed with this encoder. Returns a function that opens or makes the library."""
+    opened = Library(home) if is_library(home) or tree is None else None
+    name = choose_encoder({"--encoder": encoder, f"the library {home}": opened.encoder if opened else None})
+    if tree and not tree.is_dir() and not (opened and Roots(opened.roots()).of(tree.resolve())):
+        raise InputError(f"{tree} is not a folder. Name the folder that holds the videos.")
+    bank_vectors(load_encoder(name))  # Fail on a wrong encoder before a library records it.
+    return lambda: opened or Library.create(home, name)
 
 
 def contents(library: StrPath) -> Contents:
@@ -81,6 +90,19 @@ def contents(library: StrPath) -> Contents:
         {str(root): roots.is_online(root) for root in opened.roots()},
         videos,
     )
+
+
+def labels(
+    library: StrPath, *, right: Sequence[int] = (), wrong: Sequence[int] = (), remove: Sequence[int] = ()
+) -> list[Label]:
+    """A library's labels, oldest first, after any changes. A label whose verdict is changed gets a new id."""
+    opened = Library(path(library))
+    verdicts = dict.fromkeys(right, False) | dict.fromkeys(wrong, True) | dict.fromkeys(remove)
+    if len(verdicts) < sum(len(set(ids)) for ids in (right, wrong, remove)):
+        raise InputError("A label is named by more than one of --right, --wrong and --remove. Name it once.")
+    if verdicts:
+        relabel(opened, verdicts)
+    return read_labels(opened)
 
 
 def remove(what: StrPath, library: StrPath) -> int:

@@ -12,7 +12,8 @@ from whenwhere.cli import options
 from whenwhere.cli.printing import show_table
 from whenwhere.core.clock import clock
 
-app = App(name="library", help="List, trim and relink a library.")
+app = App(name="library", help="List, trim and relink a library, and see its labels.")
+Ids = Annotated[tuple[int, ...], Parameter(consume_multiple=True)]
 
 
 def index(
@@ -46,8 +47,11 @@ def index(
 
 
 def serve(
-    *,
-    library: options.Library,
+    *folders: Path,
+    library: Annotated[
+        Path | None, Parameter(help="The library's folder. By default, one among your own data.")
+    ] = None,
+    browser: Annotated[bool | None, Parameter(negative="--no-browser")] = None,
     port: int = 8765,
     host: str = "127.0.0.1",
     token: Annotated[str | None, Parameter(env_var="WHENWHERE_TOKEN")] = None,
@@ -55,10 +59,14 @@ def serve(
     encoder: options.Encoder = None,
     detector: options.Detector = None,
 ) -> None:
-    """Search, play, adjust and label a library in the browser.
+    """Search, play, label, count and export in the browser.
 
     Parameters
     ----------
+    folders
+        Folders of videos, to index in the background. Leave them out to serve a library as it is.
+    browser
+        Open the page. By default it opens when a folder is named.
     port
         0 picks a free one.
     host
@@ -87,6 +95,38 @@ def list_videos(*, library: options.Library, json: options.Json = False) -> None
     print(f"\n{len(contents.videos)} videos, {total} in all, encoded by {contents.encoder}. Roots:")
     for root, online in contents.roots.items():
         print(f"  {root}{'' if online else ' (offline)'}")
+
+
+@app.command
+def labels(
+    *,
+    library: options.Library,
+    right: Ids = (),
+    wrong: Ids = (),
+    remove: Ids = (),
+    json: options.Json = False,
+) -> None:
+    """Show, change or remove the labels that were given in the page.
+
+    Parameters
+    ----------
+    right
+        The ids of labels to mark as right.
+    wrong
+        The ids of labels to mark as wrong.
+    remove
+        The ids of labels to remove.
+    """
+    given = whenwhere.labels(library, right=right, wrong=wrong, remove=remove)
+    if json:
+        print(dumps({"labels": [asdict(label) for label in given]}))
+    elif given:
+        rows = [
+            [str(s.id), "wrong" if s.absent else "right", clock(s.start), clock(s.end), s.query, s.video] for s in given
+        ]
+        show_table(["id", "verdict", "start", "end", "sentence", "video"], rows)
+    else:
+        print("The library has no labels. Give some with `whenwhere serve`.")
 
 
 @app.command

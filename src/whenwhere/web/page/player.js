@@ -1,169 +1,157 @@
-// The player: the picture, the box over it, and the timeline with its handles.
+// The open moment: opening it, trimming it, and boxing its subject.
 
-import { $, ask, attempt, clamp, clock, say } from "./shared.js";
+import { filtersOf } from "./address.js";
+import { $, clamp, clock, queue, spanOf } from "./dom.js";
+import { ROUNDING, frameAt } from "./frames.js";
+import * as media from "./media.js";
+import { attempt, say } from "./messages.js";
+import { ask, latestOnly, selection } from "./server.js";
+import { isSameEvent } from "./spans.js";
+import { state, update, watch } from "./store.js";
 
-const MARGIN = 10; // Seconds shown on each side of a moment.
-const PREVIEW_SECONDS = 120; // The most that is converted at once.
-const video = $("video");
+const GLIMPSE_SECONDS = 4; // The length of a moment that the user starts from a bare time.
+const curves = latestOnly(), tubes = latestOnly(), inTurn = queue();
 
-export let moment = null; // A copy of the open moment, which the handles change.
-let facts, curve, view, converted, stopAtEnd;
-
-const now = () => video.currentTime + (converted?.[0] ?? 0);
-const along = (seconds) => (seconds - view[0]) / (view[1] - view[0]);
-const percent = (share) => `${100 * clamp(share, 0, 1)}%`;
-
-export async function open(chosen, asked, play = true) {
-  const opening = (moment = structuredClone(chosen));
-  $("controls").disabled = true;
-  video.pause();
-  say("");
-  const scores = asked.query || asked.image ? ask(`videos/${chosen.id}/curve`, asked) : [];
-  const loaded = await Promise.all([ask(`videos/${chosen.id}`), scores]);
-  if (moment !== opening) return;
-  [facts, curve] = loaded;
-  converted = null;
-  if (facts.direct) video.src = `api/videos/${moment.id}/media`;
-  $("overlay").setAttribute("viewBox", `0 0 ${facts.width} ${facts.height}`);
-  $("hint").hidden = true;
-  $("controls").disabled = false;
-  frame();
-  seek(moment.start);
-  if (play) togglePlay();
-}
-
-function frame() {
-  view = [Math.max(0, moment.start - MARGIN), Math.min(facts.duration, moment.end + MARGIN)];
-  plot($("curve"), view);
-  plot($("whole"), [0, facts.duration]);
-  Object.assign($("view").style, { left: percent(view[0] / facts.duration), right: percent(1 - view[1] / facts.duration) });
-}
-
-function seek(seconds) {
-  if (!facts.direct && !(converted && seconds >= converted[0] && seconds <= converted[1])) {
-    const start = Math.max(view[0], Math.floor(seconds - MARGIN));
-    converted = [start, Math.min(view[1], start + PREVIEW_SECONDS)];
-    video.src = `api/videos/${moment.id}/preview?start=${converted[0]}&end=${converted[1]}`;
-    const notice = "Converting this stretch for the browser…";
-    say(notice);
-    video.addEventListener("canplay", () => $("status").textContent === notice && say(""), { once: true });
+/**
+ * Put a moment in the player. `origin` says where it came from: `{ list, index }`, with `id` for a kept moment.
+ * Each opening has an `origin` object of its own, by which late answers know that they are late.
+ */
+export async function open(moment, from, plays = true) {
+  const { digest, name, query, start, end, score = 0 } = moment;
+  const { image, exclude, region } = from.list === "search" ? filtersOf(state.asked) : { region: moment.region ?? undefined };
+  const origin = { ...from, moment }, isSameVideo = digest === state.open?.digest;
+  media.pause();
+  if (!isSameVideo) media.load(null);
+  update({ open: { digest, name, query, start, end, score, region, image, exclude, origin }, trouble: "" });
+  if (!isSameVideo) update({ facts: null, curve: null });
+  tubes(null);
+  const facts = await ask(`videos/${digest}?${new URLSearchParams({ name })}`).catch((error) => error);
+  if (state.open?.origin !== origin) return;
+  if (facts instanceof Error) {
+    media.load(null);
+    return update({ facts: null, trouble: facts.message });
   }
-  video.currentTime = seconds - (converted?.[0] ?? 0);
+  update({ facts });
+  media.load({ digest, duration: facts.duration, direct: facts.direct });
+  media.seek(start);
+  if (plays) media.play();
 }
 
-function togglePlay() {
-  if (!video.paused) return video.pause();
-  if (video.ended || Math.abs(now() - moment.end) < 2 / facts.rate + 0.05) seek(moment.start);
-  stopAtEnd = now() < moment.end;
-  video.play().catch(() => {}); // A newer choice interrupts it, or the error handler below takes over.
+/** Open a few seconds around a time. The video has `digest`, `name`, `duration` and `query`. */
+export function openAt(video, seconds, from) {
+  const start = Math.floor(clamp(seconds - GLIMPSE_SECONDS / 2, 0, Math.max(0, video.duration - GLIMPSE_SECONDS)));
+  return open({ ...video, start, end: Math.min(video.duration, start + GLIMPSE_SECONDS), score: 0 }, from, false);
 }
 
-function setEnd(which, seconds) {
-  const step = 1 / facts.rate;
-  const [low, high] = which === "start" ? [view[0], moment.end - step] : [moment.start + step, view[1]];
-  moment[which] = Number(clamp(Math.round(seconds / step) * step, low, high).toFixed(3));
+export function close() {
+  media.load(null);
+  tubes(null);
+  update({ open: null, facts: null, curve: null, trouble: "" });
 }
 
-function plot(canvas, [start, end]) {
-  const width = (canvas.width = canvas.clientWidth * devicePixelRatio);
-  const height = (canvas.height = canvas.clientHeight * devicePixelRatio);
-  const pen = canvas.getContext("2d");
-  const secondAt = (x) => Math.min(curve.length - 1, Math.floor(start + ((end - start) * x) / width));
-  pen.fillStyle = getComputedStyle(canvas).color;
-  for (let x = 0; x < width && curve.length; x++) {
-    const score = Math.max(...curve.slice(secondAt(x), Math.max(secondAt(x) + 1, secondAt(x + 1))));
-    pen.globalAlpha = 0.35 + 0.55 * score;
-    pen.fillRect(x, height, 1, -1 - 0.9 * height * score);
-  }
+export const isOpen = (moment) => Boolean(state.open) && isSameEvent(moment, { ...state.open.origin.moment, query: state.open.query });
+export const edit = (changes) => update({ open: { ...state.open, ...changes } });
+
+/** A handler that runs after those before it, since some wait for frame times, unless the moment is closed by then. */
+export const onOpen = (action) => attempt(async (...given) => {
+  const origin = state.open?.origin;
+  const isStillOpen = () => origin && state.open?.origin === origin && state.facts;
+  const frame = async (seconds) => {
+    const edges = await frameAt(state.open.digest, state.facts.duration, seconds);
+    if (isStillOpen()) return edges;
+    throw new DOMException("", "AbortError");
+  };
+  await inTurn(() => isStillOpen() && action(frame, ...given)).catch((error) => {
+    if (error.name !== "AbortError") throw error;
+  });
+});
+
+/** Move one end. If it passes the other, the moment keeps its length and goes with it. */
+export function setEnd(which, seconds) {
+  const { start, end } = state.open, rounded = (time) => Number(clamp(time, 0, state.facts.duration).toFixed(3));
+  if (which === "start") edit({ start: rounded(seconds), end: seconds < end ? end : rounded(seconds + end - start), isTrimmed: true });
+  else edit({ start: seconds > start ? start : rounded(seconds - end + start), end: rounded(seconds), isTrimmed: true });
 }
 
-function draw() {
-  requestAnimationFrame(draw);
-  if ($("controls").disabled) return;
-  const seconds = now();
-  // On a busy machine the video can run to its own end between two draws.
-  if ((!video.paused || video.ended) && stopAtEnd && seconds >= moment.end - 1 / facts.rate) {
-    stopAtEnd = false;
-    video.pause();
-    seek(Math.max(moment.start, moment.end - 1 / facts.rate));
-  }
-  $("play").textContent = video.paused ? "Play" : "Pause";
-  $("playhead").style.left = percent(along(seconds));
-  Object.assign($("span").style, { left: percent(along(moment.start)), right: percent(1 - along(moment.end)) });
-  $("times").value = `${clock(moment.start)} – ${clock(moment.end)} (${(moment.end - moment.start).toFixed(1)} s)`;
-  $("in").ariaValueNow = moment.start;
-  $("out").ariaValueNow = moment.end;
-  const box = seconds < moment.end && moment.boxes.findLast(([time]) => time <= seconds + 0.02);
-  const [, x, y, right, bottom] = box || [0, 0, 0, 0, 0];
+/** The playhead's frame becomes the moment's first, or its last. */
+export const markEnd = onOpen(async (frame, which) => {
+  const [start, end] = await frame(media.now());
+  setEnd(which, which === "start" ? start : end);
+});
+
+/** Show the frame at one end of the moment. */
+export const showEnd = (which) => media.seek(which === "start" ? state.open.start : media.justBefore(state.open.end));
+
+/** Move the playhead, or with `which` an end, by one frame or by one second. */
+export const step = onOpen(async (frame, direction, bySecond, which) => {
+  media.pause();
+  const from = which ? { start: state.open.start, end: media.justBefore(state.open.end) }[which] : media.now();
+  const [start, end] = await frame(from);
+  const next = await frame(bySecond ? from + direction : direction > 0 ? end : start - ROUNDING);
+  if (!which) return media.seek(bySecond ? from + direction : next[0]);
+  const isInside = which === "start" ? next[0] < state.open.end : next[1] > state.open.start;
+  if (isInside) setEnd(which, next[which === "start" ? 0 : 1]);
+  showEnd(which);
+});
+
+export const togglePlay = onOpen(() => (media.isPlaying() ? media.pause() : media.play()));
+
+/** Find the subject's tube, and return it. A result that the user has not trimmed takes the tube's finer ends. */
+export async function findTube() {
+  const asked = state.open;
+  if (!asked.query) throw new Error("Boxes need a sentence that names the subject.");
+  say("Finding the subject…");
+  const outcome = await tubes("boxes", selection(asked));
+  if (state.message?.text === "Finding the subject…") update({ message: null });
+  if (!outcome) return null;
+  if (outcome.error) throw new Error(outcome.error);
+  const { start, end, boxes } = outcome.value;
+  const isUntouched = asked.origin.list === "search" && !state.open.isTrimmed && !asked.isLabelled;
+  edit({ tube: { start, end, boxes }, ...(isUntouched && { start, end }) });
+  if (state.facts) media.seek(clamp(media.now(), start, media.justBefore(end)));
+  return outcome.value;
+}
+
+let drawn; // What the curve on show is of.
+watch(["open", "labels", "adaptation"], async (changed) => {
+  const { digest, query, image, exclude, region } = state.open ?? {};
+  const about = JSON.stringify([digest, query, image, exclude, region]);
+  if (about === drawn && !changed.has("labels") && !changed.has("adaptation")) return;
+  if (about !== drawn) update({ curve: null });
+  drawn = about;
+  const outcome = await curves(query || image ? `videos/${digest}/relevance` : null, { query, image, exclude, region });
+  if (outcome) update({ curve: outcome.value ?? null });
+});
+
+watch(["open", "facts"], () => {
+  const { open: moment, facts } = state;
+  $("title").textContent = moment?.name ?? "";
+  $("player").classList.toggle("empty", !moment);
+  $("controls").disabled = $("controls").inert = !facts;
+  $("times").value = moment ? `${spanOf(moment)} (${(moment.end - moment.start).toFixed(1)} s)` : "";
+  if (facts) $("overlay").setAttribute("viewBox", `0 0 ${facts.width} ${facts.height}`);
+});
+
+function hint() {
+  if (state.trouble) return state.trouble;
+  if (!state.open) return state.mode === "count" ? "Count, then click a bout to watch and correct it." : "Search, then pick a result.";
+  return media.isConverting() ? "Converting this stretch for the browser…" : "";
+}
+
+const setText = (id, text) => $(id).textContent === text || ($(id).textContent = text);
+
+/** What changes as the video plays. */
+export function drawPlayer() {
+  const seconds = media.now(), tube = state.open?.tube;
+  setText("hint", hint());
+  setText("play", media.isPlaying() ? "Pause" : "Play");
+  setText("now", state.facts ? clock(seconds, 2) : "");
+  const isBoxed = tube && media.isShowing() && seconds < Math.min(tube.end, state.open.end) - ROUNDING / 2;
+  const [, x, y, right, bottom] = (isBoxed && tube.boxes.findLast(([time]) => time <= seconds + ROUNDING)) || [0, 0, 0, 0, 0];
   for (const [name, value] of Object.entries({ x, y, width: right - x, height: bottom - y })) $("box").setAttribute(name, value);
 }
 
-function shareOf(element, event) {
-  const { left, width } = element.getBoundingClientRect();
-  return clamp((event.clientX - left) / width, 0, 1);
-}
-
-$("timeline").onpointerdown = (down) => {
-  const which = { in: "start", out: "end" }[down.target.id];
-  const under = (event) => view[0] + shareOf($("timeline"), event) * (view[1] - view[0]);
-  const grip = which ? moment[which] - under(down) : 0;
-  const drag = (event) => {
-    if (which) setEnd(which, under(event) + grip);
-    seek(which ? moment[which] : under(event));
-  };
-  video.pause();
-  $("timeline").setPointerCapture(down.pointerId);
-  $("timeline").onpointermove = drag;
-  $("timeline").onlostpointercapture = () => {
-    $("timeline").onpointermove = null;
-    if (which && (moment.start === view[0] || moment.end === view[1])) frame();
-  };
-  drag(down);
-};
-
-$("overview").onclick = (event) => {
-  const start = Math.floor(clamp(shareOf($("overview"), event) * facts.duration - 2, 0, Math.max(0, facts.duration - 4)));
-  moment = { ...moment, start, end: Math.min(facts.duration, start + 4), score: 0, boxes: [] };
-  frame();
-  seek(start);
-};
-
-$("play").onclick = video.onclick = () => $("controls").disabled || togglePlay();
-
-export async function track() {
-  const tracked = moment;
-  say("Finding the subject…");
-  tracked.boxes = (await ask("boxes", tracked)).boxes;
-  say("");
-  if (moment === tracked) seek(clamp(now(), tracked.boxes[0][0], tracked.end - 1 / facts.rate));
-}
-$("track").onclick = attempt(track);
-
-video.onerror = () => {
-  if (!facts.direct) return say("This stretch could not be played.", true);
-  facts.direct = false;
-  seek(moment.start);
-  togglePlay();
-};
-
-addEventListener("keydown", (event) => {
-  if ($("controls").disabled || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
-  const handle = { in: "start", out: "end" }[event.target.id];
-  const step = (frames) => {
-    video.pause();
-    if (handle) setEnd(handle, moment[handle] + frames / facts.rate);
-    seek(handle ? moment[handle] : clamp(now() + frames / facts.rate, ...view));
-  };
-  const action = {
-    " ": togglePlay,
-    i: () => setEnd("start", now()),
-    o: () => setEnd("end", now()),
-    k: () => $("keep").click(),
-    arrowleft: () => step(-1),
-    arrowright: () => step(1),
-  }[event.key.toLowerCase()];
-  if (action) event.preventDefault();
-  action?.();
-});
-addEventListener("resize", () => $("controls").disabled || frame());
-draw();
+$("play").onclick = $("screen").onclick = togglePlay;
+$("set-in").onclick = () => markEnd("start");
+$("set-out").onclick = () => markEnd("end");
+$("track").onclick = onOpen(() => void attempt(findTube)());

@@ -1,0 +1,162 @@
+"""Answers for the page, in which a user's labels overrule the model: a search, and a count of bouts."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from whenwhere.api.arguments import MAX_TOP, path
+from whenwhere.api.catalogue import PROBLEMS, Catalogue, Entry, Video, listed, printable
+from whenwhere.api.engine import FOUND, Engine, Query
+from whenwhere.api.scan import MAX_SENTENCES
+from whenwhere.core.errors import InputError
+from whenwhere.core.results import Moment, Region
+from whenwhere.core.sample import clean_sentence
+from whenwhere.pipeline.scanning import Bout, Scan
+from whenwhere.store.library_labels import Label, read_labels
+
+Order = Literal["best", "unsure"]
+_CERTAIN = 1.0
+"""The score of a moment that is labelled right."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Moment):
+    id: int
+    digest: str
+    name: str
+    query: str
+    region: Region | None = None
+
+
+@dataclass(frozen=True)
+class Results:
+    query: str
+    found: bool
+    moments: list[Result]
+    threshold: float
+    """The score from which a moment is a match."""
+    more: bool
+    """A larger `top` would give more moments."""
+    left_out: str
+    """Names the videos that have changed or gone since they were indexed."""
+
+
+@dataclass(frozen=True)
+class Count:
+    sentences: list[str]
+    videos: list[Video]
+    bouts: list[Result]
+    left_out: str
+
+
+def result_of(catalogue: Catalogue, entry: Entry, moment: Moment, query: str, region: Region | None) -> Result:
+    fields: dict[str, Any] = vars(moment) | {"video": printable(entry.path), "name": catalogue.name(entry.path)}
+    return Result(**fields, id=entry.id, digest=entry.digest, query=query, region=region)
+
+
+def search(engine: Engine, query: Query, top: int, order: Order = "best") -> Results:
+    """Moments labelled right come first, and those labelled wrong are dropped.
+
+    The order `unsure` gives unlabelled moments by their distance from the threshold (uncertainty sampling).
+    """
+    catalogue, sentence = Catalogue(engine.library), printable(" ".join(query.sentence.split()))
+    entries, left_out = _searchable(catalogue, query.folder)
+    labels = [label for label in read_labels(engine.library) if label.is_about(sentence) and label.digest in entries]
+    # A label says nothing of a picture, an excluded phrase or a part of the frame, so it cannot answer for them.
+    is_plain = not (query.image or query.exclude or query.region)
+    overruling = labels if is_plain or order == "unsure" else [label for label in labels if label.absent]
+
+    depth = top + len(labels) + 1
+    hits = engine.search(query, depth)
+    while order == "unsure" and len(hits) == depth < MAX_TOP and _below_threshold(hit.moment for hit in hits) < top:
+        hits = engine.search(query, depth := 2 * depth)
+    distinct = {(entry.digest, moment.start, moment.end): moment for entry, moment in hits if entry.digest in entries}
+    moments = [
+        (digest, moment)
+        for (digest, start, end), moment in distinct.items()
+        if not any(label.digest == digest and _settles(label, start, end) for label in overruling)
+    ]
+    confirmed = [(own.digest, Moment(own.video, own.start, own.end, _CERTAIN)) for own in overruling if not own.absent]
+    found = any(moment.score >= FOUND for _, moment in confirmed + moments)
+    moments = confirmed + moments if order == "best" else sorted(moments, key=lambda one: abs(one[1].score - FOUND))
+    results = [result_of(catalogue, entries[d], moment, sentence, query.region) for d, moment in moments[:top]]
+    return Results(sentence, found, results, FOUND, len(moments) > top, left_out)
+
+
+def count(
+    engine: Engine,
+    sentences: Sequence[str],
+    none: Sequence[str] = (),
+    folder: str | None = None,
+    threshold: float = FOUND,
+) -> Count:
+    """Every bout of each sentence. A span that is labelled right is a bout of its sentence, and of no other."""
+    spellings: dict[str, str] = {}
+    for sentence in map(clean_sentence, sentences):
+        spellings.setdefault(sentence.casefold(), sentence)
+    distinct = [*spellings.values()]
+    if not 1 <= len(distinct) <= MAX_SENTENCES:
+        raise InputError(f"There are {len(distinct)} behaviours. Give 1 to {MAX_SENTENCES}, one on each line.")
+    catalogue, labels = Catalogue(engine.library), read_labels(engine.library)
+    entries, left_out = _searchable(catalogue, folder)
+    scan = engine.scan([*entries.values()], distinct, [*map(clean_sentence, none)], None, threshold)
+    by_video: dict[str, list[Bout]] = {video: [] for video in scan.durations}
+    for bout in scan.bouts:
+        by_video[bout.video].append(bout)
+    scanned, bouts = [entry for entry in entries.values() if str(entry.path) in by_video], []
+    for entry in scanned:
+        own = [label for label in labels if label.digest == entry.digest]
+        for bout in corrected(by_video[str(entry.path)], own, distinct):
+            moment = Moment(bout.video, bout.start, bout.end, bout.score)
+            bouts.append(result_of(catalogue, entry, moment, bout.query, None))
+    return Count(distinct, [catalogue.describe(entry) for entry in scanned], bouts, left_out)
+
+
+def corrected(bouts: list[Bout], labels: Sequence[Label], sentences: Sequence[str]) -> list[Bout]:
+    """One video's bouts, in time order. A label replaces the bout that it is about, and is cut out of any other."""
+    confirmed = []
+    for label in labels:
+        if not (sentence := next(filter(label.is_about, sentences), None)):
+            continue
+        left = []
+        for bout in bouts:
+            if label.absent and bout.query != sentence:
+                left.append(bout)
+            elif not (_settles if bout.query == sentence else Label.covers)(label, bout.start, bout.end):
+                left += [bout._replace(start=start, end=end) for start, end in label.outside(bout.start, bout.end)]
+        bouts = left
+        confirmed += [] if label.absent else [Bout(label.video, sentence, label.start, label.end, _CERTAIN)]
+    return sorted(bouts + confirmed, key=lambda bout: bout.start)
+
+
+def write_tables(counted: Count, folder: Path) -> Path:
+    """The files of `scan --out`, as a ZIP archive in the folder."""
+    from whenwhere.reports.scans import write_scan
+
+    bouts = [Bout(bout.video, bout.query, bout.start, bout.end, bout.score) for bout in counted.bouts]
+    scan = Scan(counted.sentences, {video.video: video.duration for video in counted.videos}, bouts)
+    tables = folder / "counts"
+    write_scan(scan, *(tables / name for name in ("bouts.csv", "per-video.csv", "per-hour.csv", "timeline.png")))
+    return Path(shutil.make_archive(str(tables), "zip", tables))
+
+
+def _searchable(catalogue: Catalogue, folder: str | None) -> tuple[dict[str, Entry], str]:
+    """One entry for each content, by digest, and a sentence that names the stale ones."""
+    entries = catalogue.library.under(path(folder)) if folder else catalogue.library.entries()
+    stale, chosen = catalogue.stale(entries), dict[str, Entry]()
+    for entry in entries:
+        if entry not in stale and not (entry.digest in chosen and chosen[entry.digest].is_reachable()):
+            chosen[entry.digest] = entry
+    problems = [f"{catalogue.name(entry.path)} {PROBLEMS[state]}" for entry, state in stale.items()]
+    return chosen, f"Left out: {listed(problems)}." if problems else ""
+
+
+def _settles(label: Label, start: float, end: float) -> bool:
+    """A brief wrong span does not condemn a long moment, but a right span gives the true ends of one."""
+    return label.covers(start, end) if label.absent else label.is_same_event(start, end)
+
+
+def _below_threshold(moments: Iterable[Moment]) -> int:
+    return sum(moment.score < FOUND for moment in moments)

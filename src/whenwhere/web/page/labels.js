@@ -1,0 +1,70 @@
+// Right and Wrong, and the list of labels.
+
+import { $, all, drawList, fill, single, spanOf } from "./dom.js";
+import { attempt } from "./messages.js";
+import { edit, isOpen, onOpen, open } from "./player.js";
+import { selection } from "./server.js";
+import { PROBLEMS, keyOf, verdictOn } from "./spans.js";
+import { state, watch } from "./store.js";
+import { change, offerUndo } from "./sync.js";
+
+const buttons = all("#teach [data-verdict]");
+
+/** Why the open moment cannot be given a verdict, or "". */
+function obstacle(verdict) {
+  const { query, image, exclude, region } = state.open ?? {};
+  if (!query) return "Search for a sentence to label this.";
+  const isFiltered = verdict === "wrong" && (image || exclude || region);
+  return isFiltered ? "Wrong says that the sentence is absent, which a filtered search cannot show. Clear the filters." : "";
+}
+
+const save = attempt(async (moment, verdict) => {
+  if (obstacle(verdict)) throw new Error(obstacle(verdict));
+  edit({ isLabelled: true });
+  const { undo } = await change("labels", "labels", { ...selection(moment), verdict });
+  offerUndo(`Marked ${verdict === "wrong" ? "wrong" : "right"} for “${moment.query}”.`, "labels", undo);
+});
+
+export const label = onOpen((_, verdict) => void save(state.open, verdict));
+
+watch(["open", "labels", "count"], () => {
+  const { query = "", origin } = state.open ?? {};
+  const behaviours = origin?.list === "count" ? (state.count.value?.sentences ?? []) : [];
+  $("sentence").textContent = behaviours.length ? "Is this" : query ? `Is this “${query}”?` : state.open ? obstacle() : "";
+  $("behaviour").hidden = !behaviours.length;
+  if (behaviours.join("\n") !== [...$("behaviour").options].map(({ value }) => value).join("\n")) {
+    $("behaviour").replaceChildren(...behaviours.map((behaviour) => new Option(behaviour, behaviour)));
+  }
+  $("behaviour").value = query;
+  for (const button of buttons) {
+    const { verdict } = button.dataset;
+    button.disabled = !query;
+    if (verdict !== "missed") button.ariaPressed = Boolean(state.open) && verdictOn(state.open) === verdict;
+  }
+});
+
+export function drawItem(row, item) {
+  fill(row, { b: item.query || "(no sentence)", ".name": item.name, ".when": spanOf(item), em: PROBLEMS[item.state] ?? "" });
+}
+
+function drawLabel(row, item) {
+  const other = item.verdict === "right" ? "wrong" : "right", flip = row.querySelector(".flip");
+  const alter = (text, ...request) => single(attempt(async () => {
+    offerUndo(text, "labels", (await change("labels", `labels/${item.id}`, ...request)).undo);
+  }));
+  drawItem(row, item);
+  row.dataset.verdict = item.verdict;
+  flip.textContent = item.verdict === "right" ? "✓ right" : "✗ wrong";
+  flip.title = `Change to ${other}`;
+  flip.onclick = alter(`Changed to ${other}.`, { verdict: other }, "PATCH");
+  row.querySelector(".drop").onclick = alter("Label removed.", undefined, "DELETE");
+  row.querySelector(".open").ariaCurrent = isOpen(item);
+  row.querySelector(".open").onclick = () => open(item, { list: "labels" });
+}
+
+// In a fixed order, so that a label stays where it is when its verdict is changed.
+const inOrder = (a, b) => a.query.toLowerCase().localeCompare(b.query.toLowerCase()) || a.name.localeCompare(b.name) || a.start - b.start;
+watch(["labels", "open"], () => drawList($("labels"), "label-item", state.labels.toSorted(inOrder), keyOf, drawLabel));
+
+for (const button of buttons) button.onclick = single(() => label(button.dataset.verdict));
+$("behaviour").onchange = () => edit({ query: $("behaviour").value, tube: null });

@@ -1,0 +1,64 @@
+// The library's videos and folders, refreshing them, and the notice of what a search left out.
+
+import { $, all, clock, drawList, fill, plural } from "./dom.js";
+import { attempt } from "./messages.js";
+import { openAt } from "./player.js";
+import { start } from "./server.js";
+import { PROBLEMS } from "./spans.js";
+import { state, update, watch } from "./store.js";
+import { check } from "./sync.js";
+
+/** Each folder that holds videos at any depth, as [name, path]. */
+function folders() {
+  const found = new Map();
+  for (const { video, name } of state.library?.videos ?? []) {
+    for (const { index } of name.matchAll("/")) found.set(name.slice(0, index), video.slice(0, index - name.length));
+  }
+  return [...found].sort(([a], [b]) => a.localeCompare(b));
+}
+
+function drawVideo(row, video) {
+  fill(row, { b: video.name, ".when": clock(video.duration, 0), em: PROBLEMS[video.state] ?? "" });
+  row.firstElementChild.onclick = () => {
+    const query = state.mode === "count" ? state.only || (state.count.value?.sentences[0] ?? "") : state.asked.query;
+    openAt({ ...video, query }, 0, { list: state.mode });
+  };
+}
+
+watch(["library"], () => {
+  const videos = state.library?.videos ?? [], listed = folders();
+  $("holding").textContent = `${plural(videos.length, "video")}, ${clock(videos.reduce((sum, video) => sum + video.duration, 0), 0)}`;
+  $("home").textContent = `Stored in ${state.library?.folder}`;
+  drawList($("videos"), "video-item", videos, (video) => video.id, drawVideo);
+  for (const select of all(".folders")) {
+    const chosen = select.selectedOptions[0];
+    select.replaceChildren(new Option("all folders", ""), ...listed.map(([name, path]) => new Option(name, path)));
+    if (chosen?.value && !listed.some(([, path]) => path === chosen.value)) select.add(chosen);
+    select.value = chosen?.value ?? "";
+  }
+});
+
+watch(["jobs", "folders", "unreadable", "library", "mode", "search", "count", "dismissed"], () => {
+  const job = state.jobs.find(({ kind }) => kind === "index"), isIndexing = ["running", "cancelling"].includes(job?.state);
+  const byCommand = state.folders.length ? "" : `To update it, run: whenwhere index --library "${state.library?.folder}"`;
+  for (const button of all(".refresh")) Object.assign(button, { hidden: !state.folders.length, disabled: isIndexing });
+  $("indexed").textContent = isIndexing ? "Indexing…" : job?.message || byCommand;
+  $("unreadable").textContent = Object.values(state.unreadable).join("\n");
+
+  const { value, warnings = [] } = state[state.mode];
+  const unfinished = { cancelled: "Indexing was cancelled, so videos may be missing.", failed: `Indexing failed: ${job?.message}` };
+  const files = Object.keys(state.unreadable).length;
+  const unreadable = files && `${plural(files, "file")} could not be read. Library has the details.`;
+  const notices = [value?.left_out, value?.left_out && byCommand, ...warnings, unfinished[job?.state], unreadable].filter(Boolean);
+  $("stale").hidden = !notices.length || notices.join(" ") === state.dismissed;
+  fill($("stale"), { p: notices.join(" ") });
+});
+
+$("understood").onclick = () => update({ dismissed: $("stale").firstElementChild.textContent });
+
+for (const button of all(".refresh")) {
+  button.onclick = attempt(async () => {
+    await start("refresh", {});
+    await check();
+  });
+}

@@ -1,0 +1,59 @@
+// Keeping the store up to date with the library, which other tabs and commands also change.
+
+import { queue } from "./dom.js";
+import { attempt, say } from "./messages.js";
+import { ask } from "./server.js";
+import { state, update, updateChanged } from "./store.js";
+
+const POLL_MS = 1000;
+const inTurn = queue(); // Reads and changes keep their order, so an old list never replaces a newer one.
+let revision, outage;
+
+async function read(...names) {
+  const values = await Promise.all(names.map((name) => ask(name)));
+  updateChanged(Object.fromEntries(names.map((name, index) => [name, values[index]])));
+}
+
+export const reload = () => inTurn(() => read("library", "labels", "kept", "adaptation"));
+
+/** Change a list on the server, and read it back, even after a refusal. */
+export const change = (list, path, body, method) =>
+  inTurn(() => ask(path, body, method).finally(() => read(list)));
+
+/** Say what a change did, and remember how to take it back. */
+export function offerUndo(text, list, key) {
+  update({ undos: [...state.undos, { list, key }] });
+  say(text, { remedy: { name: "Undo", act: undo } });
+}
+
+export const undo = attempt(async () => {
+  await inTurn(() => {}); // A change that is on its way is the one to undo.
+  const last = state.undos.at(-1);
+  if (!last) return say("There is nothing to undo.");
+  update({ undos: state.undos.slice(0, -1) });
+  await change(last.list, `undo/${last.key}`, {});
+  say("Undone.");
+});
+
+export async function check() {
+  try {
+    const { folders, unreadable, jobs, revision: latest } = await ask("status");
+    if (latest !== revision) await reload();
+    revision = latest;
+    updateChanged({ folders, unreadable, jobs });
+    if (outage && state.message?.text === outage) update({ message: null });
+    outage = null;
+  } catch (error) {
+    if (!outage) say((outage = error.message), { isError: true });
+    revision = null;
+    updateChanged({ jobs: [] });
+  }
+}
+
+export async function poll() {
+  if (!document.hidden) await check();
+  setTimeout(poll, POLL_MS);
+}
+
+// Files can be moved or changed without the library's knowing.
+addEventListener("focus", () => (revision = null));
