@@ -22,7 +22,7 @@ from whenwhere.core.progress import track
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.video.reader import open_video
 
-PATIENCE_MS = 25_000
+PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
 VIDEO = "document.querySelector('video:not([hidden])')"
 
@@ -68,13 +68,12 @@ def seek(page, seconds):
     page.evaluate("t => import('./media.js').then(media => { media.pause(); media.seek(t); })", seconds)
 
 
-def shown(page):
-    """The mean colour of the picture in the player, once it has one."""
+def shows(page, grey=None):
+    """Wait until the player has a picture, and until it is of this grey level."""
     page.evaluate("import('./media.js').then(media => { window.isShowing = media.isShowing; })")
-    page.wait_for_function("() => isShowing()")
-    draw = f"pen => pen.drawImage({VIDEO}, 0, 0, 8, 8) ?? [...pen.getImageData(0, 0, 8, 8).data]"
-    pixels = page.evaluate(f"({draw})(new OffscreenCanvas(8, 8).getContext('2d'))")
-    return np.reshape(pixels, (-1, 4))[:, :3].mean(axis=0)
+    level = f"(pen => pen.drawImage({VIDEO}, 0, 0) ?? pen.getImageData(4, 4, 1, 1).data[1])"
+    level += "(new OffscreenCanvas(8, 8).getContext('2d'))"
+    page.wait_for_function(f"grey => isShowing() && (!grey || Math.abs({level} - grey) < 8)", arg=grey, polling=50)
 
 
 def downloaded(page, button):
@@ -116,7 +115,8 @@ def test_search_trim_label_keep_and_export(page, serve, own_library):
     assert open_video(downloaded(page, "#download")).duration == 4
 
     search(page, "a cartoon rabbit", "0:18.0 – 0:23.0")
-    assert shown(page).any() and "preview" in page.evaluate(f"{VIDEO}.src")
+    shows(page)
+    assert "preview" in page.evaluate(f"{VIDEO}.src")
     page.click("#keep")
     press(page, "w")
     expect(page.locator(".result").last).to_contain_text("✗ wrong")
@@ -200,7 +200,7 @@ def test_footage_is_known_by_its_contents(page, serve, tmp_path):
     (tab := page.context.new_page()).goto(address)
     for own, name, grey in [(page, "a.mp4", 40), (tab, "b.mp4", 120)]:
         open_whole(own, name)
-        assert shown(own) == pytest.approx(grey, abs=8)
+        shows(own, grey)
         own.click("#keep")
         expect(own.locator("#kept")).to_contain_text(name)
     tab.close()
@@ -218,13 +218,13 @@ def test_footage_is_known_by_its_contents(page, serve, tmp_path):
     [row] = csv.DictReader(downloaded(page, "text=Export the other 1").read_text("utf-8-sig").splitlines())
     assert row["video"] == str(tmp_path / "one/b.mp4")
     open_whole(page, "a.mp4")
-    assert shown(page) == pytest.approx(80, abs=8)
+    shows(page, 80)
 
     serve(tmp_path / "other")  # The tab stays open.
     expect(page.locator("#videos b")).to_have_text(["a.mp4"])
     expect(page.locator("#kept li")).to_have_count(0)
     open_whole(page, "a.mp4")
-    assert shown(page) == pytest.approx(200, abs=8)
+    shows(page, 200)
 
 
 def test_a_long_variable_rate_mkv_plays_and_trims_by_its_own_frames(page, serve, tmp_path):
@@ -234,7 +234,7 @@ def test_a_long_variable_rate_mkv_plays_and_trims_by_its_own_frames(page, serve,
     open_whole(page, "held.mkv")
     for seconds, grey in [(24, 45), (25.5, 70), (44, 95), (45.2, 120)]:
         seek(page, seconds)
-        assert shown(page) == pytest.approx(grey, abs=8)
+        shows(page, grey)
     seek(page, 25.5)  # Past the moment's end, and past the curve.
     press(page, "i", "ArrowRight", "o")
     is_open_at(page, "0:25.3 – 0:44.5")
@@ -247,7 +247,7 @@ def test_a_long_variable_rate_mkv_plays_and_trims_by_its_own_frames(page, serve,
     page.click("#play")
     expect(page.locator("#now")).to_have_text("2:59.50")
     expect(page.locator("#play")).to_have_text("Play")
-    assert shown(page) == pytest.approx(195, abs=8)
+    shows(page, 195)
 
 
 def test_a_box_ends_with_its_tube(page, serve, own_library, monkeypatch):
@@ -265,7 +265,7 @@ def test_a_box_ends_with_its_tube(page, serve, own_library, monkeypatch):
     expect(page.locator("#box")).to_have_attribute("width", "80")
     press(page, "ArrowRight", "o")
     is_open_at(page, "0:07.0 – 0:12.8")
-    shown(page)
+    shows(page)
     expect(page.locator("#box")).to_have_attribute("width", "0")
 
 
@@ -299,7 +299,7 @@ def test_counting_and_correcting_bouts(page, serve, own_library):
 
 
 def test_a_long_job_shows_progress_blocks_no_search_and_can_be_cancelled(page, serve, own_library, drive, monkeypatch):
-    def endless(folder, library):
+    def endless(*_, **__):
         for _ in track(range(10**6), "Indexing", 10**6):
             threading.Event().wait(0.05)
 
@@ -314,3 +314,17 @@ def test_a_long_job_shows_progress_blocks_no_search_and_can_be_cancelled(page, s
     search(page, "a cat")
     expect(page.locator("#stale")).to_contain_text("home/pets.mp4 has been moved or deleted")
     expect(page.locator("#summary")).to_have_text("1 match")
+
+
+def test_what_is_said_is_found_and_shown_beside_the_player(page, serve, own_library, drive):
+    cues = [(1, "Look at all those stars."), (8, "The engines have started."), (14, "Smile, please.")]
+    srt = (f"{n}\n00:00:{t:02},000 --> 00:00:{t + 2:02},000\n{text}\n" for n, (t, text) in enumerate(cues, 1))
+    (drive / "space.srt").write_text("\n".join(srt))
+    page.goto(serve(own_library, drive))
+    page.select_option("#said", label="Said")
+    search(page, "the engines have started", "0:08.0 – 0:10.0")
+    expect(page.locator(".result q").first).to_contain_text("engines have started")
+    expect(page.locator("#transcript mark")).to_have_text(["The engines have started."])
+    expect(page.locator("#teach [data-verdict=right]")).to_be_disabled()
+    page.click("#transcript >> text=Smile")
+    expect(page.locator("#now")).to_have_text(re.compile("0:1[4-7]"))

@@ -12,6 +12,7 @@ from whenwhere.core.paths import CATALOGUE
 from whenwhere.core.results import Moment
 from whenwhere.store.library import Entry as Entry
 from whenwhere.store.library import Library
+from whenwhere.store.library_speech import LibrarySpeech
 from whenwhere.store.roots import Roots
 
 VideoId = int | str
@@ -52,6 +53,8 @@ class Listing:
     roots: dict[str, bool]
     """Whether each is online."""
     videos: list[Video]
+    transcripts: int
+    """How many of the contents have one."""
 
 
 class Catalogue:
@@ -64,7 +67,8 @@ class Catalogue:
     def listing(self) -> Listing:
         roots = {printable(root): self._roots.is_online(root) for root in self._listed}
         videos = [self.describe(entry) for entry in self.library.entries()]
-        return Listing(printable(self.library.folder.resolve()), self.library.encoder, roots, videos)
+        transcripts = len(LibrarySpeech(self.library).encoders())
+        return Listing(printable(self.library.folder.resolve()), self.library.encoder, roots, videos, transcripts)
 
     def describe(self, entry: Entry) -> Video:
         state, name = self.state(entry), self.name(entry.path)

@@ -10,6 +10,7 @@ import numpy as np
 
 from whenwhere.api.arguments import chosen_region
 from whenwhere.api.search import Searcher
+from whenwhere.api.speech import said_hits
 from whenwhere.core.results import Moment, Region
 from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.pipeline.moments import FOUND as FOUND
@@ -27,6 +28,8 @@ class Query:
     exclude: str | None = None
     folder: str | None = None
     region: Region | None = None
+    said: bool = False
+    """Look for the sentence in the transcripts, and not in the pictures."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ class Engine:
     def learn(self, labels: Sequence[Label]) -> None:
         pass
 
-    def search(self, query: Query, top: int) -> list[Hit]:
+    def search(self, entries: Sequence[Entry], query: Query, top: int) -> list[Hit]:
+        if query.said:
+            return said_hits(self.library, entries, query.sentence, top)
         return self._searcher.hits(self._embed(query), query.sentence, top, query.folder, query.region)
 
     def curve(self, entry: Entry, query: Query) -> Curve:

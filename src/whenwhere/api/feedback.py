@@ -63,15 +63,18 @@ def search(engine: Engine, query: Query, top: int, order: Order = "best") -> Res
     """
     catalogue, sentence = Catalogue(engine.library), printable(" ".join(query.sentence.split()))
     entries, left_out = _searchable(catalogue, query.folder)
-    labels = [label for label in read_labels(engine.library) if label.is_about(sentence) and label.digest in entries]
+    if query.said and (query.image or query.exclude or query.region):
+        raise InputError("What is said can be filtered only by folder. Clear the other filters.")
+    stored = [] if query.said else read_labels(engine.library)
+    labels = [label for label in stored if label.is_about(sentence) and label.digest in entries]
     # A label says nothing of a picture, an excluded phrase or a part of the frame, so it cannot answer for them.
     is_plain = not (query.image or query.exclude or query.region)
     overruling = labels if is_plain or order == "unsure" else [label for label in labels if label.absent]
 
     depth = top + len(labels) + 1
-    hits = engine.search(query, depth)
+    hits = engine.search([*entries.values()], query, depth)
     while order == "unsure" and len(hits) == depth < MAX_TOP and _below_threshold(hit.moment for hit in hits) < top:
-        hits = engine.search(query, depth := 2 * depth)
+        hits = engine.search([*entries.values()], query, depth := 2 * depth)
     distinct = {(entry.digest, moment.start, moment.end): moment for entry, moment in hits if entry.digest in entries}
     moments = [
         (digest, moment)

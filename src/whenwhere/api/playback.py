@@ -14,7 +14,10 @@ import numpy as np
 from whenwhere.api.catalogue import Entry
 from whenwhere.core.errors import InputError
 from whenwhere.core.results import Moment
+from whenwhere.core.transcript import Word
 from whenwhere.reports.sheets import stills, within
+from whenwhere.store.library import Library
+from whenwhere.store.library_speech import LibrarySpeech
 from whenwhere.video.folder import read_picture
 from whenwhere.video.reader import open_video
 from whenwhere.video.source import Frame, Video
@@ -51,6 +54,12 @@ def frame_edges(entry: Entry, moment: Moment) -> list[float]:
     video = open_video(entry.path)
     shown = video.shown_in(*_checked(moment))
     return np.unique(np.append(video.times, video.duration)[shown.start : shown.stop + 1].round(3)).tolist()
+
+
+def transcript_lines(library: Library, entry: Entry) -> list[tuple[Word, ...]]:
+    """The words of each line of the stored transcript, if there is one."""
+    stored = LibrarySpeech(library).transcript(entry.digest)
+    return [stored.words[first:last] for first, last in stored.line_ranges()] if stored else []
 
 
 def thumbnail(entry: Entry, moment: Moment) -> bytes:

@@ -42,15 +42,18 @@ class Workspace:
         model: StrPath | None = None,
         encoder: str | None = None,
         detector: str | None = None,
+        speech: bool = False,
     ) -> None:
         """Makes the library if there are `folders` and it does not exist. Nothing is indexed until `refresh`."""
         self.folders = [path(folder).resolve() for folder in folders]
         if not library and len(self.folders) != 1:
             raise InputError("Name one folder of videos, or a --library with any number of folders.")
+        if speech and not self.folders:
+            raise InputError("--speech transcribes the folders that are named. Name one, or run `index --speech`.")
         if not library and is_library(self.folders[0]):
             library, self.folders = self.folders[0], []
         self._home = path(library) if library else _own_library(self.folders[0])
-        self._model, self._options = optional_path(model), (encoder, detector)
+        self._model, self._options, self._speech = optional_path(model), (encoder, detector), speech
         encoder = encoder or self._models_encoder()
         for make in [checked_library(folder, self._home, encoder) for folder in self.folders]:
             make()
@@ -80,7 +83,7 @@ class Workspace:
             raise InputError(f"`serve` was given no folder to index. Run `whenwhere index --library {self._home}`.")
         counts, unreadable, skipped = Counter[str](), dict[str, str](), Counter[str]()
         for folder in self.folders:
-            report = asdict(index(folder, self._home))
+            report = asdict(index(folder, self._home, speech=self._speech))
             unreadable |= report.pop("unreadable")
             skipped.update(report.pop("skipped").values())
             counts.update(report)

@@ -1,5 +1,6 @@
 """What the JSON API takes and gives. Videos are named by id or by digest: no request can name a path to read."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
@@ -38,6 +39,10 @@ class Asked(Message):
 class Search(Asked):
     top: int = Field(default=24, ge=1, le=MAX_TOP)
     order: Order = "best"
+    said: bool = Field(default=False, description="Search the transcripts, and not the pictures.")
+
+    def to_query(self) -> Query:
+        return replace(super().to_query(), said=self.said)
 
 
 class Counting(Message):

@@ -31,6 +31,7 @@ def run_server(
     folders: Sequence[Path],
     library: Path | None,
     browser: bool | None,
+    speech: bool,
     port: int,
     host: str,
     token: str | None,
@@ -47,7 +48,7 @@ def run_server(
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}, port {port} ({error}). Choose another --port.") from error
     with listener:
-        workspace = Workspace(folders, library, model, encoder, detector)
+        workspace = Workspace(folders, library, model, encoder, detector, speech)
         _serve(workspace, listener, host, token, bool(folders) if browser is None else browser)
 
 

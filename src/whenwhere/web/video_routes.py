@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse
 from whenwhere.api import playback
 from whenwhere.api.catalogue import Catalogue, Entry, moment_in
 from whenwhere.api.workspace import Workspace
+from whenwhere.core.transcript import Word
 from whenwhere.web import messages
 
 Stretch = Annotated[messages.Stretch, Query()]
@@ -42,6 +43,11 @@ def video_routes(workspace: Workspace) -> APIRouter:
     def frames(entry: Ready, stretch: Stretch) -> list[float]:
         """When each frame of a stretch starts, and when the last ends."""
         return playback.frame_edges(entry, moment_in(entry, stretch.start, stretch.end))
+
+    @routes.get("/videos/{id}/transcript")
+    def transcript(id: messages.VideoId) -> list[tuple[Word, ...]]:
+        """Lines of words, each as [text, start, end]."""
+        return playback.transcript_lines(workspace.library, Catalogue(workspace.library).known(id))
 
     @routes.get("/videos/{id}/thumbnail", response_class=Response)
     def thumbnail(id: messages.VideoId, entry: Ready, stretch: Stretch) -> Response:

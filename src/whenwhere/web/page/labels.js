@@ -12,7 +12,8 @@ const buttons = all("#teach [data-verdict]");
 
 /** Why the open moment cannot be given a verdict, or "". */
 function obstacle(verdict) {
-  const { query, image, exclude, region } = state.open ?? {};
+  const { query, image, exclude, region, isSaid } = state.open ?? {};
+  if (isSaid) return "Labels are for what is seen, not for what is said.";
   if (!query) return "Search for a sentence to label this.";
   const isFiltered = verdict === "wrong" && (image || exclude || region);
   return isFiltered ? "Wrong says that the sentence is absent, which a filtered search cannot show. Clear the filters." : "";
@@ -30,7 +31,7 @@ export const label = onOpen((_, verdict) => void save(state.open, verdict));
 watch(["open", "labels", "count"], () => {
   const { query = "", origin } = state.open ?? {};
   const behaviours = origin?.list === "count" ? (state.count.value?.sentences ?? []) : [];
-  $("sentence").textContent = behaviours.length ? "Is this" : query ? `Is this “${query}”?` : state.open ? obstacle() : "";
+  $("sentence").textContent = behaviours.length ? "Is this" : state.open ? obstacle() || `Is this “${query}”?` : "";
   $("behaviour").hidden = !behaviours.length;
   if (behaviours.join("\n") !== [...$("behaviour").options].map(({ value }) => value).join("\n")) {
     $("behaviour").replaceChildren(...behaviours.map((behaviour) => new Option(behaviour, behaviour)));
@@ -38,7 +39,7 @@ watch(["open", "labels", "count"], () => {
   $("behaviour").value = query;
   for (const button of buttons) {
     const { verdict } = button.dataset;
-    button.disabled = !query;
+    button.disabled = Boolean(obstacle());
     if (verdict !== "missed") button.ariaPressed = Boolean(state.open) && verdictOn(state.open) === verdict;
   }
 });

@@ -7,16 +7,18 @@ import { ask } from "./server.js";
 import { state, update } from "./store.js";
 
 const CHUNK_SECONDS = 15; // Short enough to convert while the user waits, and long enough that joins are rare.
-const DRAW_SECONDS = 1 / 50; // Playing stops this early, since the next look at the clock would be too late.
+const DRAW_SECONDS = 1 / 30; // Playing stops this early, since browsers draw ahead of their clock.
+const SETTLE_MS = 100; // If Chromium seeks as it pauses, it can leave the frame at which it paused on the screen.
 
 let [front, back] = all("video");
 let source = null; // { digest, duration, direct }
 let time = 0, playing = false, stopsAtEnd = false;
+let settling;
 let isPlaced = false; // Whether the front element has been sent to `time`.
 
 export const isPlaying = () => playing;
 export const isShowing = () => isPlaced && !front.seeking && front.readyState >= front.HAVE_CURRENT_DATA;
-export const isConverting = () => Boolean(source) && !source.direct && !isPlaced;
+export const isConverting = () => Boolean(source) && !source.direct && !front.readyState;
 /** A time within the last frame before an end. */
 export const justBefore = (end) => end - 2 * ROUNDING;
 
@@ -38,6 +40,7 @@ export function load(next) {
 
 export function seek(seconds) {
   time = clamp(seconds, 0, justBefore(source.duration));
+  stopsAtEnd &&= time < state.open.end;
   place();
 }
 
@@ -71,6 +74,7 @@ function fetchInto(element, chunk) {
 
 function place() {
   const chunk = chunkAt(time);
+  clearTimeout(settling);
   isPlaced = false;
   if (back.chunk?.url === chunk.url) [front, back] = [back, front];
   // While one chunk is converted no other is asked for, so that dragging does not start dozens.
@@ -78,10 +82,15 @@ function place() {
   back.pause();
   [front.hidden, back.hidden] = [false, true];
   if (!front.readyState || front.chunk.url !== chunk.url) return;
+  if (!playing && !front.paused) {
+    front.pause();
+    settling = setTimeout(() => source && place(), SETTLE_MS);
+    return;
+  }
   const wanted = time - chunk.start + ROUNDING;
   if (!playing || Math.abs(front.currentTime - wanted) > 2 * ROUNDING) front.currentTime = wanted;
   isPlaced = true;
-  if (!playing) return front.pause();
+  if (!playing) return;
   front.play().catch((error) => error.name === "NotAllowedError" && pause());
   if (chunk.end < (stopsAtEnd ? state.open.end : source.duration)) fetchInto(back, chunkAt(chunk.end));
 }

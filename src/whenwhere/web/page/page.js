@@ -16,6 +16,7 @@ import "./search.js";
 import { notifyAll, state, update, watch } from "./store.js";
 import { poll } from "./sync.js";
 import { drawTimeline } from "./timeline.js";
+import { drawTranscript } from "./transcript.js";
 
 watch(["mode"], () => {
   document.body.dataset.mode = state.mode;
@@ -45,6 +46,7 @@ function draw() {
   tick();
   drawPlayer();
   drawTimeline();
+  drawTranscript();
 }
 
 follow();

@@ -17,12 +17,12 @@ const curves = latestOnly(), tubes = latestOnly(), inTurn = queue();
  * Each opening has an `origin` object of its own, by which late answers know that they are late.
  */
 export async function open(moment, from, plays = true) {
-  const { digest, name, query, start, end, score = 0 } = moment;
+  const { digest, name, query, start, end, score = 0, isSaid } = moment;
   const { image, exclude, region } = from.list === "search" ? filtersOf(state.asked) : { region: moment.region ?? undefined };
   const origin = { ...from, moment }, isSameVideo = digest === state.open?.digest;
   media.pause();
   if (!isSameVideo) media.load(null);
-  update({ open: { digest, name, query, start, end, score, region, image, exclude, origin }, trouble: "" });
+  update({ open: { digest, name, query, start, end, score, region, image, exclude, isSaid, origin }, trouble: "" });
   if (!isSameVideo) update({ facts: null, curve: null });
   tubes(null);
   const facts = await ask(`videos/${digest}?${new URLSearchParams({ name })}`).catch((error) => error);
@@ -99,13 +99,14 @@ export const togglePlay = onOpen(() => (media.isPlaying() ? media.pause() : medi
 /** Find the subject's tube, and return it. A result that the user has not trimmed takes the tube's finer ends. */
 export async function findTube() {
   const asked = state.open;
-  if (!asked.query) throw new Error("Boxes need a sentence that names the subject.");
+  if (!asked.query || asked.isSaid) throw new Error("Boxes need a sentence that names the subject.");
   say("Finding the subject…");
   const outcome = await tubes("boxes", selection(asked));
   if (state.message?.text === "Finding the subject…") update({ message: null });
   if (!outcome) return null;
   if (outcome.error) throw new Error(outcome.error);
   const { start, end, boxes } = outcome.value;
+  if (!boxes.length) throw new Error("The subject was not seen in this moment.");
   const isUntouched = asked.origin.list === "search" && !state.open.isTrimmed && !asked.isLabelled;
   edit({ tube: { start, end, boxes }, ...(isUntouched && { start, end }) });
   if (state.facts) media.seek(clamp(media.now(), start, media.justBefore(end)));
@@ -114,7 +115,7 @@ export async function findTube() {
 
 let drawn; // What the curve on show is of.
 watch(["open", "labels", "adaptation"], async (changed) => {
-  const { digest, query, image, exclude, region } = state.open ?? {};
+  const { digest, query, image, exclude, region } = state.open?.isSaid ? {} : (state.open ?? {});
   const about = JSON.stringify([digest, query, image, exclude, region]);
   if (about === drawn && !changed.has("labels") && !changed.has("adaptation")) return;
   if (about !== drawn) update({ curve: null });

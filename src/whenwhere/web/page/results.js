@@ -12,6 +12,7 @@ const MAX_TOP = 1000; // The most that the server gives.
 export function listed() {
   const { value } = state.search;
   if (!value) return [];
+  if (state.asked.said) return value.moments.map((moment) => ({ ...moment, isSaid: true }));
   const isOwn = (label) => label.verdict === "wrong" && label.state === "ready" && isSameSentence(label.query, value.query);
   const wrong = state.asked.order === "best" ? state.labels.filter(isOwn) : [];
   return [...value.moments.filter((moment) => verdictOn(moment) !== "wrong"), ...wrong];
@@ -74,7 +75,7 @@ watch(["search", "asked", "labels", "open", "library", "jobs"], () => {
   $("applied").textContent = applied() && `Filtered: ${applied()}.`;
   $("filters").classList.toggle("on", Boolean(applied()));
   $("order").value = state.asked.order;
-  $("order").hidden = phase === "idle" || !state.asked.query;
+  $("order").hidden = phase === "idle" || !state.asked.query || Boolean(state.asked.said);
   $("more").hidden = !value?.more || state.asked.top >= MAX_TOP;
 });
 

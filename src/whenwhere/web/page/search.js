@@ -10,16 +10,16 @@ import { isSameSentence, verdictOn } from "./spans.js";
 import { IDLE, isEqual, state, update, watch } from "./store.js";
 import { reload } from "./sync.js";
 
-const FIELDS = ["query", "exclude", "folder", "region"];
+const FIELDS = ["query", "said", "exclude", "folder", "region"];
 const latest = latestOnly();
 let question; // That of the results on show.
 let picture = ""; // The form's example, read when it is chosen, since its file may be gone later.
 let isRunning = false, isOutdated = false, opensFirst = false;
 
 async function run() {
-  const { query, order, top, image } = state.asked;
+  const { query, said, order, top, image } = state.asked;
   [isRunning, isOutdated] = [true, false];
-  const outcome = await latest(query || image ? "search" : null, { query, order, top, ...filtersOf(state.asked) });
+  const outcome = await latest(query || image ? "search" : null, { query, said: Boolean(said), order, top, ...filtersOf(state.asked) });
   if (!(query || image)) isRunning = false;
   if (!outcome) return;
   isRunning = false;
@@ -78,7 +78,7 @@ function showPicture(image) {
 function submit(changes) {
   $("filters").open = false;
   const typed = Object.fromEntries(FIELDS.map((field) => [field, $(field).value.trim().replace(/\s+/g, " ")]));
-  const order = isSameSentence(typed.query, state.asked.query) ? state.asked.order : "best";
+  const order = isSameSentence(typed.query, state.asked.query) && !typed.said ? state.asked.order : "best";
   go({ mode: "search", ...typed, image: picture, order, top: PAGE_SIZE, ...changes });
   question = null; // Even the same question is asked anew.
   update({ asked: { ...state.asked }, message: null });
@@ -106,6 +106,8 @@ $("ask").onsubmit = async (event) => {
   await reading;
   submit();
 };
+watch(["library", "asked"], () => ($("said").hidden = !state.library?.transcripts && !state.asked.said));
+$("said").onchange = () => $("query").value && submit();
 $("clear").onclick = () => submit(NO_FILTERS);
 $("order").onchange = () => go({ order: $("order").value, top: PAGE_SIZE });
 addEventListener("pointerdown", ({ target }) => $("filters").contains(target) || ($("filters").open = false));

@@ -16,8 +16,10 @@ function shared(one, other) {
 export const isSameEvent = (one, other) => shared(one, other) >= SAME_EVENT * Math.max(length(one), length(other));
 
 /** "right" or "wrong" if labels cover most of the moment, and otherwise "". */
-export const verdictOn = (moment) =>
-  state.labels.findLast((label) => shared(label, moment) >= SAME_EVENT * length(moment))?.verdict ?? "";
+export function verdictOn(moment) {
+  if (moment.isSaid) return ""; // Labels are about pictures.
+  return state.labels.findLast((label) => shared(label, moment) >= SAME_EVENT * length(moment))?.verdict ?? "";
+}
 
 export const keyOf = ({ digest, query, start, end }) => `${digest} ${start} ${end} ${query}`;
 

@@ -5,7 +5,7 @@ export const IDLE = { phase: "idle" };
 export const state = {
   // What the address holds.
   mode: "search",
-  asked: null, // { query, exclude, folder, region, image, order, top }
+  asked: null, // { query, said, exclude, folder, region, image, order, top }
   counting: null, // { behaviours, none, folder, threshold }
   // The answer to each: { phase: "idle" | "running" | "done" | "failed", value, error, warnings }.
   search: IDLE,
@@ -15,6 +15,7 @@ export const state = {
   open: null,
   facts: null, // Of its video, once that can play.
   curve: null,
+  transcript: [], // Lines of [text, start, end] words.
   trouble: "", // Why it cannot play.
   // The server's.
   library: null,
