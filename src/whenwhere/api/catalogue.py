@@ -1,6 +1,7 @@
 """A library's videos as the page names them: by their contents, and with what has become of each file."""
 
 import json
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -113,6 +114,12 @@ def revision(library: Library) -> str:
     """Changes when the library's videos, labels or kept moments do."""
     status = (library.folder / CATALOGUE).stat()
     return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
+
+
+def videos_revision(library: Library) -> str:
+    """Changes when the videos do, and is far cheaper than listing them."""
+    [(videos,)] = library.select(1, "SELECT COALESCE(GROUP_CONCAT(id || digest || HEX(path)), '') FROM videos")
+    return f"{zlib.crc32(bytes(library.folder) + videos.encode())}-{len(LibrarySpeech(library).encoders())}"
 
 
 def moment_in(entry: Entry, start: float, end: float) -> Moment:

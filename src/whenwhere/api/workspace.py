@@ -42,18 +42,15 @@ class Workspace:
         model: StrPath | None = None,
         encoder: str | None = None,
         detector: str | None = None,
-        speech: bool = False,
     ) -> None:
         """Makes the library if there are `folders` and it does not exist. Nothing is indexed until `refresh`."""
         self.folders = [path(folder).resolve() for folder in folders]
         if not library and len(self.folders) != 1:
             raise InputError("Name one folder of videos, or a --library with any number of folders.")
-        if speech and not self.folders:
-            raise InputError("--speech transcribes the folders that are named. Name one, or run `index --speech`.")
         if not library and is_library(self.folders[0]):
             library, self.folders = self.folders[0], []
         self._home = path(library) if library else _own_library(self.folders[0])
-        self._model, self._options, self._speech = optional_path(model), (encoder, detector), speech
+        self._model, self._options = optional_path(model), (encoder, detector)
         encoder = encoder or self._models_encoder()
         for make in [checked_library(folder, self._home, encoder) for folder in self.folders]:
             make()
@@ -77,15 +74,16 @@ class Workspace:
             self._engine.learn(read_labels(self.library))
             return self._engine
 
-    def refresh(self) -> str:
-        """Bring the library up to date with the folders. Returns a summary."""
+    def refresh(self, speech: bool = False) -> str:
+        """Bring the library up to date with the folders, and with `speech` transcribe them. Returns a summary."""
         if not self.folders:
             raise InputError(f"`serve` was given no folder to index. Run `whenwhere index --library {self._home}`.")
         counts, unreadable, skipped = Counter[str](), dict[str, str](), Counter[str]()
         for folder in self.folders:
-            report = asdict(index(folder, self._home, speech=self._speech))
+            report = asdict(index(folder, self._home, speech=speech))
             unreadable |= report.pop("unreadable")
             skipped.update(report.pop("skipped").values())
+            report["with a new transcript"] = report.pop("transcripts")
             counts.update(report)
         done = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
         said = [f"Videos: {done}." if done else "No videos were found."]
@@ -101,7 +99,9 @@ class Workspace:
             return None
         outcome = read_card(adapted.folder).outcome
         gained = any(candidate["kept"] for candidate in outcome["candidates"])
-        return Adaptation(outcome["verdict"], gained, adapted.in_use, printable(adapted.folder.resolve()))
+        # Advice on the command's options is of no use in the page.
+        verdict = " ".join(said for said in re.split(r"(?<=\.) ", outcome["verdict"]) if "--" not in said)
+        return Adaptation(verdict, gained, adapted.in_use, printable(adapted.folder.resolve()))
 
     def adapt(self, sentences: Sequence[str]) -> Adaptation | None:
         """Adapt the starting model to the library, without reading its labels, and use the result if it gained."""

@@ -52,7 +52,6 @@ def serve(
         Path | None, Parameter(help="The library's folder. By default, one among your own data.")
     ] = None,
     browser: Annotated[bool | None, Parameter(negative="--no-browser")] = None,
-    speech: bool = False,
     port: int = 8765,
     host: str = "127.0.0.1",
     token: Annotated[str | None, Parameter(env_var="WHENWHERE_TOKEN")] = None,
@@ -68,8 +67,6 @@ def serve(
         Folders of videos, to index in the background. Leave them out to serve a library as it is.
     browser
         Open the page. By default it opens when a folder is named.
-    speech
-        Also transcribe the folders' videos that have no subtitles.
     port
         0 picks a free one.
     host

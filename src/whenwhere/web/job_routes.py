@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from pydantic_core import to_jsonable_python
 
 from whenwhere.api import feedback
-from whenwhere.api.catalogue import Catalogue, printable, revision
+from whenwhere.api.catalogue import Catalogue, printable, revision, videos_revision
 from whenwhere.api.engine import Curve, Query
 from whenwhere.api.selections import export_selections
 from whenwhere.api.workspace import Adaptation, Workspace
@@ -78,9 +78,9 @@ def job_routes(workspace: Workspace, jobs: Jobs) -> APIRouter:
         return run("export", partial(export_selections, library, chosen, wanted.format, wanted.pad, wanted.follow))
 
     @routes.post("/refresh", response_model=str)
-    def refresh(run: Run) -> Any:
+    def refresh(asked: messages.Refresh, run: Run) -> Any:
         """Index the folders that were named to `serve`."""
-        return run("index", lambda _: workspace.refresh())
+        return run("index", lambda _: workspace.refresh(asked.speech))
 
     @routes.post("/adaptation", response_model=Adaptation)
     def adapt(asked: messages.Adapting, run: Run) -> Any:
@@ -99,7 +99,11 @@ def job_routes(workspace: Workspace, jobs: Jobs) -> APIRouter:
     def status() -> messages.Status:
         folders = [*map(printable, workspace.folders)]
         return messages.Status(
-            revision=revision(library), folders=folders, unreadable=workspace.unreadable, jobs=jobs.states()
+            revision=revision(library),
+            videos_revision=videos_revision(library),
+            folders=folders,
+            unreadable=workspace.unreadable,
+            jobs=jobs.states(),
         )
 
     @routes.get("/jobs/{id}")

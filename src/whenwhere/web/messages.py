@@ -103,6 +103,10 @@ class Download(Message):
     follow: bool = False
 
 
+class Refresh(Message):
+    speech: bool = Field(default=False, description="Also transcribe the videos that have no subtitles.")
+
+
 class Adapting(Message):
     sentences: list[str] = Field(default=[], max_length=MAX_TOP, description="What happens in the footage.")
 
@@ -113,6 +117,7 @@ class Use(Message):
 
 class Status(Message):
     revision: str = Field(description="Changes when the videos, labels or kept moments do.")
+    videos_revision: str = Field(description="Changes when the videos do.")
     folders: list[str] = Field(description="Those that /api/refresh indexes.")
     unreadable: dict[str, str] = Field(description="The error of each file that it could not read.")
     jobs: list[JobState]

@@ -31,7 +31,6 @@ def run_server(
     folders: Sequence[Path],
     library: Path | None,
     browser: bool | None,
-    speech: bool,
     port: int,
     host: str,
     token: str | None,
@@ -48,7 +47,7 @@ def run_server(
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}, port {port} ({error}). Choose another --port.") from error
     with listener:
-        workspace = Workspace(folders, library, model, encoder, detector, speech)
+        workspace = Workspace(folders, library, model, encoder, detector)
         _serve(workspace, listener, host, token, bool(folders) if browser is None else browser)
 
 

@@ -2,7 +2,7 @@
 
 import { $, lines } from "./dom.js";
 import { attempt, say } from "./messages.js";
-import { start } from "./server.js";
+import { isActive, start } from "./server.js";
 import { state, watch } from "./store.js";
 import { change, check } from "./sync.js";
 
@@ -17,13 +17,13 @@ watch(["counting", "labels"], () => {
 function verdict() {
   const { gained, in_use } = state.adaptation ?? {};
   if (!state.adaptation) return "";
-  if (!gained) return "Adapting showed no gain, so nothing has changed.";
+  if (!gained) return "Adapting showed no gain, so nothing has changed. More footage, or a list of what happens in it, may help.";
   return in_use ? "Adapted. Searches and counts now use the adapted model." : "The adapted model is switched off.";
 }
 
 let wasRunning = false;
 watch(["adaptation", "jobs"], () => {
-  const job = state.jobs.find(({ kind }) => kind === "adapt"), isRunning = ["running", "cancelling"].includes(job?.state);
+  const job = state.jobs.find(({ kind }) => kind === "adapt"), isRunning = isActive(job);
   const mishap = { failed: job?.message, cancelled: "Adapting was cancelled, and nothing has changed." }[job?.state];
   $("adapt").disabled = isRunning;
   $("verdict").textContent = isRunning ? "Adapting… You can search meanwhile." : (mishap ?? verdict());

@@ -1,7 +1,7 @@
 // The progress of long work, with a way to cancel it.
 
 import { $, drawList, fill } from "./dom.js";
-import { cancel } from "./server.js";
+import { cancel, isActive } from "./server.js";
 import { state, watch } from "./store.js";
 import { check } from "./sync.js";
 
@@ -25,6 +25,6 @@ function drawJob(row, { id, kind, state: phase, steps }) {
 
 watch(["jobs"], () => {
   const isLong = (job) => job.is_long || ["index", "adapt"].includes(job.kind);
-  const shown = state.jobs.filter((job) => ["running", "cancelling"].includes(job.state) && isLong(job));
+  const shown = state.jobs.filter((job) => isActive(job) && isLong(job));
   drawList($("jobs"), "job", shown, (job) => job.id, drawJob);
 });

@@ -3,7 +3,7 @@
 import { $, all, clock, drawList, fill, plural } from "./dom.js";
 import { attempt } from "./messages.js";
 import { openAt } from "./player.js";
-import { start } from "./server.js";
+import { isActive, start } from "./server.js";
 import { PROBLEMS } from "./spans.js";
 import { state, update, watch } from "./store.js";
 import { check } from "./sync.js";
@@ -38,27 +38,35 @@ watch(["library"], () => {
   }
 });
 
-watch(["jobs", "folders", "unreadable", "library", "mode", "search", "count", "dismissed"], () => {
-  const job = state.jobs.find(({ kind }) => kind === "index"), isIndexing = ["running", "cancelling"].includes(job?.state);
-  const byCommand = state.folders.length ? "" : `To update it, run: whenwhere index --library "${state.library?.folder}"`;
-  for (const button of all(".refresh")) Object.assign(button, { hidden: !state.folders.length, disabled: isIndexing });
-  $("indexed").textContent = isIndexing ? "Indexing…" : job?.message || byCommand;
-  $("unreadable").textContent = Object.values(state.unreadable).join("\n");
+const indexing = () => state.jobs.find(({ kind }) => kind === "index");
+const byCommand = () => (state.folders.length ? "" : `To update the library, run: whenwhere index --library "${state.library?.folder}"`);
 
-  const { value, warnings = [] } = state[state.mode];
-  const unfinished = { cancelled: "Indexing was cancelled, so videos may be missing.", failed: `Indexing failed: ${job?.message}` };
-  const files = Object.keys(state.unreadable).length;
-  const unreadable = files && `${plural(files, "file")} could not be read. Library has the details.`;
-  const notices = [value?.left_out, value?.left_out && byCommand, ...warnings, unfinished[job?.state], unreadable].filter(Boolean);
-  $("stale").hidden = !notices.length || notices.join(" ") === state.dismissed;
-  fill($("stale"), { p: notices.join(" ") });
+/** What may be missing from the answer on show. */
+function notices() {
+  const { value, warnings = [] } = state[state.mode], job = indexing(), unread = Object.keys(state.unreadable).length;
+  return [
+    value?.left_out && `${value.left_out} ${byCommand()}`,
+    ...warnings,
+    { cancelled: "Indexing was cancelled, so videos may be missing.", failed: `Indexing failed: ${job?.message}` }[job?.state],
+    unread && `${plural(unread, "file")} could not be read. Library has the details.`,
+  ].filter((notice) => notice && !state.dismissed.includes(notice));
+}
+
+watch(["jobs", "folders", "unreadable", "library", "mode", "search", "count", "dismissed"], () => {
+  const isIndexing = isActive(indexing()), shown = notices();
+  for (const button of all(".refresh")) Object.assign(button, { hidden: !state.folders.length, disabled: isIndexing });
+  $("transcribe").hidden ||= state.mode !== "search" || !state.asked.said;
+  $("indexed").textContent = isIndexing ? "Indexing…" : indexing()?.message || byCommand();
+  $("unreadable").textContent = Object.values(state.unreadable).join("\n");
+  $("stale").hidden = !shown.length;
+  fill($("stale"), { p: shown.join("\n") });
 });
 
-$("understood").onclick = () => update({ dismissed: $("stale").firstElementChild.textContent });
-
+$("understood").onclick = () => update({ dismissed: [...state.dismissed, ...notices()] });
 for (const button of all(".refresh")) {
   button.onclick = attempt(async () => {
-    await start("refresh", {});
+    update({ dismissed: [] });
+    await start("refresh", { speech: "speech" in button.dataset });
     await check();
   });
 }

@@ -25,16 +25,22 @@ export async function open(moment, from, plays = true) {
   update({ open: { digest, name, query, start, end, score, region, image, exclude, isSaid, origin }, trouble: "" });
   if (!isSameVideo) update({ facts: null, curve: null });
   tubes(null);
+  const begin = () => {
+    media.seek(start);
+    if (plays) media.play();
+  };
+  if (state.facts) begin();
+  // Asked even of the video that is playing, since its file may have changed.
   const facts = await ask(`videos/${digest}?${new URLSearchParams({ name })}`).catch((error) => error);
   if (state.open?.origin !== origin) return;
   if (facts instanceof Error) {
     media.load(null);
     return update({ facts: null, trouble: facts.message });
   }
+  if (state.facts) return;
   update({ facts });
   media.load({ digest, duration: facts.duration, direct: facts.direct });
-  media.seek(start);
-  if (plays) media.play();
+  begin();
 }
 
 /** Open a few seconds around a time. The video has `digest`, `name`, `duration` and `query`. */

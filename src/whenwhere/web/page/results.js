@@ -30,7 +30,7 @@ function summary() {
   }
   const soFar = isIndexing ? ` in the ${videos} indexed so far` : "";
   if (state.asked.order === "unsure") {
-    return value.moments.length ? "Labelling these teaches it most." : `No unlabelled moments${soFar}.`;
+    return value.moments.length ? "Label these to teach it." : `No unlabelled moments${soFar}.`;
   }
   const matches = listed().filter((moment) => moment.score >= value.threshold).length;
   if (!matches) return `Nothing matches well${soFar}.${value.moments.length ? " These come nearest." : ""}`;

@@ -14,6 +14,7 @@ const FIELDS = ["query", "said", "exclude", "folder", "region"];
 const latest = latestOnly();
 let question; // That of the results on show.
 let picture = ""; // The form's example, read when it is chosen, since its file may be gone later.
+let leftOut = "";
 let isRunning = false, isOutdated = false, opensFirst = false;
 
 async function run() {
@@ -24,6 +25,8 @@ async function run() {
   if (!outcome) return;
   isRunning = false;
   update({ search: { phase: outcome.error ? "failed" : "done", ...outcome } });
+  if (outcome.value && outcome.value.left_out !== leftOut) attempt(reload)(); // Files have gone, or come back.
+  leftOut = outcome.value?.left_out ?? leftOut;
   const [first] = listed();
   const isWorthIt = first && (outcome.value.found || order === "unsure") && state.mode === "search";
   // Among the least sure, labelling one brings the next.
@@ -82,7 +85,6 @@ function submit(changes) {
   go({ mode: "search", ...typed, image: picture, order, top: PAGE_SIZE, ...changes });
   question = null; // Even the same question is asked anew.
   update({ asked: { ...state.asked }, message: null });
-  attempt(reload)();
 }
 
 let reading = Promise.resolve();

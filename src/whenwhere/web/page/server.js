@@ -12,6 +12,7 @@ export async function ask(path, body, method = body ? "POST" : "GET") {
   return response.json();
 }
 
+export const isActive = (job) => ["running", "cancelling"].includes(job?.state);
 export const start = (path, body) => ask(`${path}?background=true`, body);
 export const cancel = (id) => fetch(`api/jobs/${id}`, { method: "DELETE", keepalive: true }).catch(() => {});
 
@@ -23,7 +24,7 @@ export async function finish(path, body, signal) {
   let job = await start(path, body);
   awaited.add(job.id);
   try {
-    while (["running", "cancelling"].includes(job.state) && !signal?.aborted) job = await ask(`jobs/${job.id}`);
+    while (isActive(job) && !signal?.aborted) job = await ask(`jobs/${job.id}`);
   } finally {
     awaited.delete(job.id);
   }

@@ -28,7 +28,7 @@ export const state = {
   // The rest.
   pane: "kept",
   message: null, // { text, isError, remedy: { name, act } }
-  dismissed: "", // The notice that the user has closed.
+  dismissed: [], // The notices that the user has closed.
   undos: [],
 };
 

@@ -6,15 +6,16 @@ import { ask } from "./server.js";
 import { state, update, updateChanged } from "./store.js";
 
 const POLL_MS = 1000;
+const LISTS = ["labels", "kept", "adaptation"];
 const inTurn = queue(); // Reads and changes keep their order, so an old list never replaces a newer one.
-let revision, outage;
+let known = {}, outage; // The revisions that the store has, and the message that says that the server is away.
 
 async function read(...names) {
   const values = await Promise.all(names.map((name) => ask(name)));
   updateChanged(Object.fromEntries(names.map((name, index) => [name, values[index]])));
 }
 
-export const reload = () => inTurn(() => read("library", "labels", "kept", "adaptation"));
+export const reload = () => inTurn(() => read("library", ...LISTS));
 
 /** Change a list on the server, and read it back, even after a refusal. */
 export const change = (list, path, body, method) =>
@@ -37,15 +38,16 @@ export const undo = attempt(async () => {
 
 export async function check() {
   try {
-    const { folders, unreadable, jobs, revision: latest } = await ask("status");
-    if (latest !== revision) await reload();
-    revision = latest;
+    const { folders, unreadable, jobs, ...latest } = await ask("status");
+    if (latest.videos_revision !== known.videos_revision) await reload();
+    else if (latest.revision !== known.revision) await inTurn(() => read(...LISTS));
+    known = latest;
     updateChanged({ folders, unreadable, jobs });
     if (outage && state.message?.text === outage) update({ message: null });
     outage = null;
   } catch (error) {
     if (!outage) say((outage = error.message), { isError: true });
-    revision = null;
+    known = {};
     updateChanged({ jobs: [] });
   }
 }
@@ -56,4 +58,4 @@ export async function poll() {
 }
 
 // Files can be moved or changed without the library's knowing.
-addEventListener("focus", () => (revision = null));
+addEventListener("focus", () => (known = {}));
