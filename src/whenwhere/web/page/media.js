@@ -7,7 +7,7 @@ import { ask } from "./server.js";
 import { state, update } from "./store.js";
 
 const CHUNK_SECONDS = 15; // Short enough to convert while the user waits, and long enough that joins are rare.
-const DRAW_SECONDS = 1 / 30; // Playing stops this early, since browsers draw ahead of their clock.
+const DRAW_SECONDS = 1 / 15; // Playing stops this early, since browsers draw ahead of their clock.
 const SETTLE_MS = 100; // If Chromium seeks as it pauses, it can leave the frame at which it paused on the screen.
 
 let [front, back] = all("video");
