@@ -176,7 +176,7 @@ def test_the_sentence_the_results_and_the_player_agree(page, serve, own_library,
 
     page.click("#filters summary")
     page.set_input_files("#image", {"name": "bad.png", "mimeType": "image/png", "buffer": b"no picture"})
-    expect(page.locator("#status")).to_have_text(re.compile(r"^bad.png: That file cannot be read as a picture[^<]*$"))
+    expect(page.locator("#status")).to_have_text(re.compile(r"^bad.png: The example cannot be read as a picture[^<]*$"))
     page.set_input_files("#image", example := shutil.copy(FOOTAGE / "rocket.jpg", tmp_path))
     expect(page.locator("#example")).to_be_visible()
     os.unlink(example)  # noqa: PTH108

@@ -70,14 +70,7 @@ def thumbnail(entry: Entry, moment: Moment) -> bytes:
 
 def example_picture(image: bytes) -> bytes:
     """A picture to search by, upright and reduced, as a JPEG."""
-    try:
-        picture = read_picture(io.BytesIO(image))
-    except InputError as error:
-        if error.__cause__ is None:  # It is too large, and the message says so.
-            raise
-        raise InputError(
-            "That file cannot be read as a picture. Choose a JPEG, PNG, WebP, GIF, BMP or TIFF."
-        ) from error
+    picture = read_picture(io.BytesIO(image))
     picture.resize(within(picture.size, _EXAMPLE_SIZE)).save(jpeg := io.BytesIO(), "JPEG", quality=95)
     return jpeg.getvalue()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import PICTURE_SUFFIXES
@@ -43,4 +43,5 @@ def read_picture(path: Path | IO[bytes]) -> Image.Image:
             check_size(name, *picture.size)
             return ImageOps.exif_transpose(picture).convert("RGB")
     except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{name} cannot be read as a picture ({error}). Replace or remove it.") from error
+        cause = "it is not JPEG, PNG, WebP, GIF, BMP or TIFF" if isinstance(error, UnidentifiedImageError) else error
+        raise InputError(f"{name} cannot be read as a picture ({cause}). Replace or remove it.") from error
