@@ -33,7 +33,7 @@ def stated_start(path: Path) -> str:
 
     with open_container(path) as (container, stream):
         tags = {name.lower(): value for name, value in (stream.metadata | container.metadata).items()}
-    for value in (tags[name] for name in _TAGS if ":" in tags.get(name, "")):
+    for value in (tags[name].partition(";")[0] for name in _TAGS if ":" in tags.get(name, "")):
         with suppress(ValueError):
             if _FIRST_YEAR <= (time := datetime.fromisoformat(value)).year < 9999:
                 return time.isoformat()
