@@ -4,6 +4,7 @@ from .api.data import split_real_movie as split_real_movie
 from .api.demo import demo as demo
 from .api.evaluate import evaluate as evaluate
 from .api.export import export as export
+from .api.export import to_html as to_html
 from .api.find import find as find
 from .api.find import predict as predict
 from .api.grid import grid as grid

@@ -6,6 +6,8 @@ from clips import ffmpeg, moving
 import whenwhere
 from whenwhere.api.speech import transcript
 from whenwhere.core.transcript import Line
+from whenwhere.store.library import Library
+from whenwhere.store.library_labels import add_label, read_labels
 from whenwhere.video.subtitles import read_subtitles, subtitle_files
 
 SRT = "1\n00:00:01,000 --> 00:00:03,000\nA café opens.\n\n2\n00:00:05,000 --> 00:00:06,500\nIt is\nnoon.\n"
@@ -74,3 +76,15 @@ def test_a_library_follows_its_subtitle_files(film, tmp_path):
     (tmp_path / "away").rename(folder)
     whenwhere.index(None, library)
     assert transcript(video, library=library) is None
+
+
+def test_old_labels_move_with_the_clock_of_a_video_whose_sound_starts_first(tmp_path):
+    (folder := tmp_path / "footage").mkdir()
+    ffmpeg("-itsoffset 2", moving(2, 4), "-f lavfi -i sine=d=4 -fps_mode passthrough", folder / "a.mp4")
+    whenwhere.index(folder, tmp_path / "library")
+    [entry] = (library := Library(tmp_path / "library")).entries()
+    add_label(library, entry._replace(duration=2), "old", (0.5, 1), False)
+    add_label(library, entry, "new", (0.5, 1), False)
+    for _ in range(2):
+        whenwhere.index(None, library.folder)
+        assert {label.query: label.start for label in read_labels(library)} == {"old": 2.5, "new": 0.5}

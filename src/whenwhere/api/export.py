@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
+from typing import cast
 
 from whenwhere.api.arguments import new_file, optional_path, path
+from whenwhere.api.inputs import RowsLike, rows_path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath, staged_together
 from whenwhere.core.paths import is_features
@@ -94,7 +95,7 @@ class Export:
 
 
 def export(
-    answers: Answer | Sequence[Answer] | StrPath,
+    answers: Answer | Sequence[Answer] | RowsLike,
     out: StrPath,
     *,
     pad: float = 0,
@@ -102,15 +103,23 @@ def export(
     media: StrPath | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
-    """Write answers, or a file of them, in the format that `out`'s extension names. Returns the files written.
+    """Write answers, or a file or table of them, in the format that `out`'s extension names. Returns the files written.
 
     `pad` adds seconds to each end of clips and timeline events. `follow` crops clips to follow the subject.
     Relative video paths are looked for under `media`.
     """
-    if isinstance(answers, str | PathLike):
-        from whenwhere.datasets.predictions import read_answers
+    if isinstance(answers, Answer):
+        answers = [answers]
+    if isinstance(answers, Sequence) and answers != "" and all(isinstance(answer, Answer) for answer in answers):
+        return Export(out, pad, follow, overwrite).write(cast(Sequence[Answer], answers), optional_path(media))
+    from whenwhere.datasets.predictions import read_answers
 
-        destination = Export(out, pad, follow, overwrite, path(answers))
-        return destination.write(read_answers(path(answers)), optional_path(media))
-    listed = [answers] if isinstance(answers, Answer) else answers
-    return Export(out, pad, follow, overwrite).write(listed, optional_path(media))
+    file = rows_path(answers, media)
+    return Export(out, pad, follow, overwrite, file).write(read_answers(file), optional_path(media))
+
+
+def to_html(answer: Answer) -> str:
+    """The answer as an HTML table with stills, which is how a notebook shows it."""
+    from whenwhere.reports.notebook import answer_html
+
+    return answer_html(answer)

@@ -12,21 +12,20 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
+from PIL import Image, ImageOps, ImageSequence
 
 from whenwhere.api.arguments import path
 from whenwhere.core.errors import InputError
-from whenwhere.core.files import StrPath
-from whenwhere.datasets.formats import named_fields, read_objects
+from whenwhere.core.files import StrPath, write_lines
+from whenwhere.core.sample import clean_sentence
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-PictureLike: TypeAlias = "StrPath | IO[bytes] | bytes | np.ndarray | Image"
-VideoLike: TypeAlias = "StrPath | IO[bytes] | bytes | np.ndarray | Iterable[PictureLike]"
-RowsLike: TypeAlias = "StrPath | IO[Any] | Iterable[Mapping[str, Any]]"
+PictureLike: TypeAlias = StrPath | IO[bytes] | bytes | np.ndarray | Image.Image
+VideoLike: TypeAlias = StrPath | IO[bytes] | bytes | np.ndarray | Iterable[PictureLike]
+RowsLike: TypeAlias = StrPath | IO[Any] | Iterable[Mapping[str, Any]]
+SentencesLike: TypeAlias = StrPath | IO[Any] | Iterable[Any]
 
 _FRAME_RATE, _FEATURE_RATE = 25, 1
 """Unless `fps` says otherwise: the rates of a folder of pictures, and of most feature files."""
@@ -76,9 +75,7 @@ def video_path(video: Any, fps: float | None = None, encoder: str | None = None)
         described = {"encoder": choose_encoder({"encoder": encoder}), "seconds_per_step": 1 / (fps or _FEATURE_RATE)}
         file.with_name("features.json").write_text(json.dumps(described))
         return file
-    if hasattr(video, "getbands"):
-        from PIL import ImageSequence
-
+    if isinstance(video, Image.Image):
         video = ImageSequence.Iterator(video)
     elif getattr(video, "ndim", 0) == 3 and video.shape[-1] in (3, 4):
         video = [video]
@@ -92,8 +89,6 @@ def video_path(video: Any, fps: float | None = None, encoder: str | None = None)
 
 def pixels(picture: Any) -> np.ndarray:
     """[H, W, 3] uint8 RGB, of anything that is a `PictureLike`. Floats run from 0 to 1."""
-    from PIL import Image, ImageOps
-
     from whenwhere.video.folder import read_picture
 
     if isinstance(picture, str | os.PathLike):
@@ -112,18 +107,16 @@ def pixels(picture: Any) -> np.ndarray:
     return array[..., :3] if array.shape[2] > 1 else array.repeat(3, 2)
 
 
-def picture_file(picture: "PictureLike | None") -> Path | IO[bytes] | None:
+def picture_file(picture: PictureLike | None) -> Path | IO[bytes] | None:
     if picture is None or isinstance(picture, str | os.PathLike):
         return None if picture is None else path(picture)
-    from PIL import Image
-
     Image.fromarray(pixels(picture)).save(file := io.BytesIO(), "BMP")
     file.seek(0)
     return file
 
 
 def rows_path(rows: Any, media: StrPath | None = None) -> Path:
-    """A path, an open file, a list of dicts or of answers, or a pandas table.
+    """A path, an open file, a list of dicts, answers or bouts, or a pandas table.
 
     Unless they came from a file on disk, relative videos are under `media` or else the working folder.
     """
@@ -132,6 +125,8 @@ def rows_path(rows: Any, media: StrPath | None = None) -> Path:
     if hasattr(rows, "read"):
         if own := _own_path(rows):
             return own
+        from whenwhere.datasets.formats import read_objects
+
         rows = read_objects(_copied(rows, "rows"))
     elif hasattr(rows, "columns"):
         rows = json.loads(rows.to_json(orient="records"))
@@ -142,8 +137,26 @@ def rows_path(rows: Any, media: StrPath | None = None) -> Path:
     return file
 
 
+def optional_rows(rows: RowsLike | None, media: StrPath | None = None) -> Path | None:
+    return None if rows is None else rows_path(rows, media)
+
+
+def sentences_path(sentences: SentencesLike) -> Path:
+    """A path, or an open file or a list with one sentence in each line or item."""
+    if isinstance(sentences, str | os.PathLike):
+        return path(sentences)
+    if hasattr(sentences, "read"):
+        return _own_path(sentences) or _copied(sentences, "sentences.txt")
+    if not isinstance(sentences, Iterable):
+        raise InputError(f"Sentences cannot be {type(sentences).__name__}. Give a list of them, or a file.")
+    write_lines(file := _new_file("sentences.txt"), map(clean_sentence, sentences))
+    return file
+
+
 def _row_json(row: Any, number: int, media: StrPath | None) -> str:
-    row = row.to_dict() if hasattr(row, "to_dict") else row
+    from whenwhere.datasets.formats import named_fields
+
+    row = row._asdict() if hasattr(row, "_asdict") else row.to_dict() if hasattr(row, "to_dict") else row
     if not isinstance(row, Mapping):
         raise InputError(f"Row {number} is {type(row).__name__}. Give a dict, such as {{'video': …, 'query': …}}.")
     fields = dict(row)

@@ -12,6 +12,7 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
+from whenwhere.indexing.labels import retime_labels
 from whenwhere.indexing.speech import index_speech
 from whenwhere.indexing.tasks import connected
 from whenwhere.indexing.update import Indexed, index_folders
@@ -64,6 +65,7 @@ def index(
         folders = [tree.resolve()] if tree else opened.roots()
         report = index_folders(opened, folders, thorough, executor)
         with writing(home):
+            retime_labels(opened)
             report.transcripts, errors = index_speech(opened, folders, settings, speech, executor)
     report.unreadable |= errors
     return report

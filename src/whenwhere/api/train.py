@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from whenwhere.adaptation.registry import known_techniques
 from whenwhere.api.arguments import optional_path, path
+from whenwhere.api.inputs import RowsLike, SentencesLike, optional_rows, rows_path, sentences_path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.models.folder import Card
@@ -42,7 +43,7 @@ class Trained:
 
 
 def train(
-    labels: StrPath,
+    labels: RowsLike,
     out: StrPath,
     *,
     task: TaskName | None = None,
@@ -53,7 +54,7 @@ def train(
     encoder: str | None = None,
     media: StrPath | None = None,
     library: StrPath | None = None,
-    validation: StrPath | None = None,
+    validation: RowsLike | None = None,
     glove: StrPath | None = None,
     checkpoint: StrPath | None = None,
     recipe: StrPath | dict[str, Any] | None = None,
@@ -65,9 +66,9 @@ def train(
         path(out),
         _recipe(recipe, seed, epochs),
         known_techniques(),
-        source=path(labels),
+        source=rows_path(labels, media),
         media=optional_path(media),
-        validation=optional_path(validation),
+        validation=optional_rows(validation, media),
         library=opened,
         start=optional_path(model),
         task=task,
@@ -81,12 +82,12 @@ def train(
 
 
 def adapt(
-    target: StrPath,
+    target: RowsLike,
     out: StrPath,
     *,
-    sentences: StrPath | None = None,
-    source: StrPath | None = None,
-    labels: StrPath | None = None,
+    sentences: SentencesLike | None = None,
+    source: RowsLike | None = None,
+    labels: RowsLike | None = None,
     model: StrPath | None = None,
     unpaired: bool = False,
     fallback: bool | None = None,
@@ -99,7 +100,7 @@ def adapt(
     source_media: StrPath | None = None,
     target_media: StrPath | None = None,
     library: StrPath | None = None,
-    validation: StrPath | None = None,
+    validation: RowsLike | None = None,
     glove: StrPath | None = None,
     checkpoint: StrPath | None = None,
     recipe: StrPath | dict[str, Any] | None = None,
@@ -112,7 +113,8 @@ def adapt(
     few labelled rows of the target's kind. Unless `fallback` is false, a result with no evidence of a gain is not kept.
     """
     opened = Library(path(library)) if library else None
-    unlabelled = read_target(path(target), optional_path(sentences), optional_path(target_media), unpaired, opened)
+    described = None if sentences is None else sentences_path(sentences)
+    unlabelled = read_target(rows_path(target, target_media), described, optional_path(target_media), unpaired, opened)
     if not unlabelled.videos:
         raise InputError(f"{target} has no videos. Index a folder into it first.")
     chosen = _recipe(recipe, seed, epochs)
@@ -125,11 +127,11 @@ def adapt(
         path(out),
         chosen,
         known_techniques(optional_path(plugin)),
-        source=optional_path(source),
+        source=optional_rows(source, source_media),
         media=optional_path(source_media),
-        validation=optional_path(validation),
+        validation=optional_rows(validation, source_media),
         target=unlabelled,
-        labels=optional_path(labels),
+        labels=optional_rows(labels, target_media),
         target_media=optional_path(target_media),
         library=opened,
         start=optional_path(model),

@@ -41,3 +41,8 @@ class Answer:
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints. A moment's fields that are None are left out."""
         return asdict(self, dict_factory=lambda fields: {name: value for name, value in fields if value is not None})
+
+    def _repr_html_(self) -> str:
+        import whenwhere  # Drawing needs the video, which is far above this layer.
+
+        return whenwhere.to_html(self)

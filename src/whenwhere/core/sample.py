@@ -38,6 +38,8 @@ class Sample:
 
 def clean_sentence(sentence: str) -> str:
     """The sentence with its white space folded. Refuses one with no words, or too many."""
+    if not isinstance(sentence, str):
+        raise InputError(f"A sentence must be text, not {type(sentence).__name__}.")
     if len(sentence) > MAX_SENTENCE_CHARACTERS:
         raise InputError(f"The sentence has {len(sentence):,} characters. Shorten it to {MAX_SENTENCE_CHARACTERS:,}.")
     if not any(character.isalnum() for character in sentence):
