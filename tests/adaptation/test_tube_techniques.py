@@ -11,18 +11,20 @@ from whenwhere.adaptation.threshold import ThresholdFilter
 from whenwhere.models.tube.losses import TubeLabels
 
 
-def step_with(x, actionness):
+def step_with(x, confidence):
     """A step whose teacher put boxes at these x, [B, 12], and the span on frames 4 to 8."""
     x = torch.tensor(x)
     boxes, real = torch.stack([x, *[torch.full_like(x, 0.2)] * 3], -1), torch.ones_like(x).bool()
     inside = real & (torch.arange(12) >= 4) & (torch.arange(12) < 8)
-    labels = TubeLabels(boxes, inside, inside, torch.zeros(0), torch.tensor(actionness)[:, None] * real, real[:, 0])
+    labels = TubeLabels(
+        boxes, inside, inside, torch.zeros(0), real, real[:, 0], torch.tensor(confidence)[:, None] * real
+    )
     output = SimpleNamespace(output=SimpleNamespace(tokens=SimpleNamespace(frame_mask=real)))
     return SimpleNamespace(pseudo_labels=labels, notes={}, target=SimpleNamespace(output=output))
 
 
-def test_filtering_drops_unsure_tubes_and_hopping_ones():
-    step = step_with([[0.5] * 12, [0.5] * 12, [0.2, 0.8] * 6], [0.9, 0.6, 0.9])
+def test_filtering_drops_unsure_tubes_and_hopping_ones_but_not_fast_ones():
+    step = step_with([[0.2 * n - 0.6 for n in range(12)], [0.5] * 12, [0.2, 0.8] * 6], [0.9, 0.6, 0.9])
     ThresholdFilter(ThresholdFilter.Options(), None).refine(step)
     assert step.pseudo_labels.kept.tolist() == [True, False, False]
 

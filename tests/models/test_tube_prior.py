@@ -11,13 +11,14 @@ from whenwhere.models.folder import read_card
 from whenwhere.models.tube.candidates import Candidates, Query, find_candidates
 from whenwhere.models.tube.linked import LinkedModel
 from whenwhere.models.tube.linking import boxes_by_shot
-from whenwhere.models.tube.prior import CURRENT
+from whenwhere.models.tube.prior import TubePrior
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.snippet import LinkedClip, Snippet, best_span, snippet_times
 from whenwhere.models.tube.subject import parse
 
 STORED = Path(__file__).parents[1] / "stored"
-TIMES, EDGES = snippet_times((0, 8), (0, 8), CURRENT)
+LINKING = TubePrior()
+TIMES, EDGES = snippet_times((0, 8), (0, 8), LINKING)
 boxes = st.tuples(*[st.floats(0, 100)] * 2, *[st.floats(0.1, 100)] * 2).map(lambda box: corners(np.array(box)))
 
 
@@ -57,8 +58,8 @@ def snippet_of(*actors):
     x = np.where(scores == -9, random.random(x.shape), x + random.normal(0, 0.004, x.shape))
     size = np.where(scores == -9, 0.01, 0.1)
     found = corners(np.stack([x, np.full_like(x, 0.5), size, 3 * size], -1))
-    terms = np.eye(len(CURRENT.weights))[0] * (scores + random.normal(0, 0.2, x.shape))[..., None]
-    return Snippet.around((0, 8), TIMES, EDGES, np.zeros(0), Candidates(found, np.ones((*x.shape, 1)), terms, CURRENT))
+    terms = np.eye(len(LINKING.weights))[0] * (scores + random.normal(0, 0.2, x.shape))[..., None]
+    return Snippet.around((0, 8), TIMES, EDGES, np.zeros(0), Candidates(found, np.ones((*x.shape, 1)), terms, LINKING))
 
 
 def test_a_subject_who_enters_late_is_not_joined_to_a_bystander():
@@ -97,8 +98,8 @@ def test_a_box_does_not_slide_across_a_cut():
 
 @given(st.floats(0, 9000), st.floats(0.01, 9000), st.floats(0, 5))
 def test_a_snippet_is_bounded_and_covers_its_moment(start, length, after):
-    times, edges = snippet_times((start, start + length), (0, start + length + after), CURRENT)
-    assert len(edges) - 1 == len(times) <= CURRENT.max_frames + 1
+    times, edges = snippet_times((start, start + length), (0, start + length + after), LINKING)
+    assert len(edges) - 1 == len(times) <= LINKING.max_frames + 1
     assert edges[0] <= start < start + length <= edges[-1]
     assert (np.diff(edges) > 0).all()
 
@@ -110,7 +111,7 @@ def stored_tube(folder):
     query = Query.encode(made.SENTENCE, made.encode_text, model.prior)
     found = find_candidates(made.detections(times), query, model.prior, None)
     return np.hstack(
-        model.correct(LinkedClip(Snippet.around(made.MOMENT, times, edges, made.CUTS, found), made.words()))
+        model.correct(LinkedClip(Snippet.around(made.MOMENT, times, edges, made.CUTS, found), made.words()))[:2]
     )
 
 

@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from whenwhere.core.boxes import box_iou
+from whenwhere.core.results import Moment
+from whenwhere.core.sample import Sample
 from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.video.reader import open_video
 from whenwhere.video.source import Frame
 from whenwhere.video.writer import write_video
@@ -54,6 +60,14 @@ def test_another_subject_needs_no_second_look(passing, cli, monkeypatch):
     monkeypatch.setattr("whenwhere.encoders.detector.Detector.encode_images", lambda *_: pytest.fail("looked again"))
     [moment] = cli("find", passing, "a cup of coffee near a woman", "--boxes", "--json")["moments"]
     assert box_iou(np.array(moment["boxes"][5][1:]), np.array([330, 5, 465, 95])) > 0.25
+
+
+def test_an_absent_subject_gets_no_box_and_tracks_are_made_once(passing, monkeypatch):
+    finder, moment = TubeFinder(MomentFinder("clip-b32"), None), Moment("a.mp4", 0, 3.375, 0.9)
+    assert finder.boxed(moment, Sample("a.mp4", "a horse", passing)) == replace(moment, subject_found=False)
+    assert finder.boxed(moment, Sample("a.mp4", "a woman", passing)).subject_found
+    monkeypatch.setattr("whenwhere.pipeline.tracks.associate", lambda *_: pytest.fail("tracked again"))
+    assert finder.boxed(moment, Sample("a.mp4", "the person in orange smiles", passing)).subject_found
 
 
 def test_the_video_is_never_saved_over(passing, cli):

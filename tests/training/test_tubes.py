@@ -15,7 +15,7 @@ from whenwhere.training.data import Data, Target, read_labels
 from whenwhere.training.tube_setup import tube_task
 
 
-def test_an_untrained_tube_model_gives_exactly_the_linked_answer(shapes, tmp_path):
+def test_an_untrained_tube_model_gives_exactly_the_priors_answer(shapes, tmp_path):
     rows = shapes / "source-train/rows.jsonl"
     model = whenwhere.train(rows, tmp_path, epochs=0)
     assert model.card.task == "tube"
@@ -27,7 +27,7 @@ def test_a_later_prior_changes_no_saved_model(shapes, tmp_path, monkeypatch):
     old = Path(__file__).parents[1] / "stored/tube-format-2"
     monkeypatch.setattr("whenwhere.api.train.write_report", lambda *arguments: None)
     before = whenwhere.predict(rows, model=old)
-    later = replace(CURRENT, version=2, weights=(("size", -3.0), ("subject", 1.0)), candidates=8)
+    later = replace(CURRENT, version=3, choice=replace(CURRENT.choice, looseness=(0, 0)), candidates=8)
     for module in ("pipeline.tubes", "training.tube_setup"):
         monkeypatch.setattr(f"whenwhere.{module}.CURRENT", later)
     migrated = whenwhere.train(rows, tmp_path / "migrated", model=old, epochs=0)

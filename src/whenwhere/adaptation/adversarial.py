@@ -29,6 +29,7 @@ class AdversarialAlignment(Technique):
 
     def __init__(self, options: Options, run: Run[TubeTask]) -> None:
         super().__init__(options, run)
+        run.task.crops = False  # Only source clips could be cropped, so their sizes would give the domain away.
         width, kernel = run.task.settings.width, run.task.model.token_kernel
         convolutions = [nn.Conv2d(width, out, kernel, padding="same") for out in (width, width, 1)]
         self.visual = nn.Sequential(convolutions[0], nn.ReLU(), convolutions[1], nn.ReLU(), convolutions[2])

@@ -3,7 +3,7 @@
 from pydantic import NonNegativeFloat
 
 from whenwhere.core.settings import Fraction, Settings
-from whenwhere.models.tube.losses import TubeLabels, neighbour_ious
+from whenwhere.models.tube.losses import TubeLabels, continuity
 from whenwhere.training.protocol import Step, Technique
 
 
@@ -15,13 +15,13 @@ class TemporalExpansion(Technique):
     class Options(Settings):
         reach: NonNegativeFloat = 0.5
         """How far each end may move, as a share of the span's length."""
-        steadiness: Fraction = 0.5
-        """An end stops where a box's IoU with its inner neighbour falls below this."""
+        steadiness: Fraction = 0.4
+        """An end stops where the `continuity` of the boxes falls below this."""
 
     def refine(self, step: Step) -> None:
         labels: TubeLabels = step.pseudo_labels
         real = step.target.output.output.tokens.frame_mask
-        joined = (neighbour_ious(labels.boxes) >= self.options.steadiness) & real[:, 1:]
+        joined = (continuity(labels.boxes) >= self.options.steadiness) & real[:, 1:]
         reach = (self.options.reach * labels.inside.sum(1, keepdim=True)).floor()
         for distance in range(int(reach.max())):
             grown, open_links = labels.boxed.clone(), joined & (distance < reach)

@@ -23,7 +23,8 @@ class GraphAlignment(Technique):
     name, tasks, needs = "graph", ("tube",), ("source", "teacher")
 
     class Options(Settings):
-        weight: NonNegativeFloat = 0.1
+        weight: NonNegativeFloat = 3.0
+        """The distance is about 0.1, and the pseudo-label losses come to about 2."""
 
     def __init__(self, options: Options, run: Run[TubeTask]) -> None:
         super().__init__(options, run)
@@ -52,12 +53,13 @@ class GraphAlignment(Technique):
 
 
 def _graphs(output: TubeOutput, labels: TubeLabels) -> Tensor:
-    """[B, 1 + 2 F, D] unit vectors: the video token, then tokens pooled inside the box, then outside it."""
+    """[B, 1 + 2 F, D] unit vectors: the video token, then tokens pooled inside the box, then the background."""
     first, length = labels.inside.int().argmax(1, keepdim=True), labels.inside.sum(1, keepdim=True)
     frames = first + ((torch.arange(_FRAMES, device=first.device) + 0.5) * length / _FRAMES).long()
     picked = nn.functional.one_hot(frames, labels.inside.shape[1]).float()
     covered = shared_area(output.cells, to_corners(labels.boxes)[:, :, None]) / area(output.cells).clamp(min=1e-9)
-    weights = torch.stack([covered + 1e-6, 1 - covered + 1e-6], 1) * output.tokens.visual_mask[:, None, None]
+    weights = torch.stack([covered, (1 - covered) * output.background], 1) + 1e-6
+    weights = weights * output.tokens.visual_mask[:, None, None]
     pooled = torch.einsum("bktn,btnd->bktd", weights, output.memory.tokens[:, :, : weights.shape[-1]])
     nodes = (picked[:, None] @ pooled).flatten(1, 2)
     return normalize(torch.cat([output.memory.video[:, None], nodes], 1).float(), dim=-1)

@@ -26,8 +26,9 @@ class Teacher(Technique):
     class Options(Settings):
         momentum: Fraction | None = None
         """By default 1 − 10 / steps, up to 0.9996."""
-        trust: Fraction = 0.5
-        """The residual scale (ours): the teacher's logits are the prior's plus this multiple of its correction."""
+        trust: Fraction = 1.0
+        """The teacher's logits are the prior's plus this multiple of its correction. Below 1 the correction decays,
+        since the student copies the smaller one and the EMA feeds it back."""
         weight: NonNegativeFloat = 1.0
 
     def __init__(self, options: Options, run: Run[TubeTask]) -> None:
@@ -48,7 +49,7 @@ class Teacher(Technique):
             frames[slice(*span)] = True
         actionness = output.actionness[-1].sigmoid()
         step.pseudo_labels = TubeLabels(
-            output.boxes[-1], inside, inside, boundaries.softmax(1), actionness, real.any(1), soft=True
+            output.boxes[-1], inside, inside, boundaries.softmax(1), actionness, real.any(1), output.confidence, True
         )
 
     def loss(self, step: Step) -> dict[str, Tensor]:

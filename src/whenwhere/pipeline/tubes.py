@@ -1,7 +1,10 @@
 """Moments with the subject's box on every frame."""
 
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,11 +17,12 @@ from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
 from whenwhere.encoders.detector import detector_name, load_detector
 from whenwhere.models.tube.candidates import Query, find_candidates
-from whenwhere.models.tube.linking import boxes_by_shot
-from whenwhere.models.tube.prior import CURRENT
-from whenwhere.models.tube.sampling import even_frames, fitted
-from whenwhere.models.tube.snippet import LinkedClip, Snippet, best_span, snippet_times
+from whenwhere.models.tube.linking import boxes_by_shot, shot_numbers
+from whenwhere.models.tube.prior import CURRENT, TubePrior
+from whenwhere.models.tube.sampling import inference_frames
+from whenwhere.models.tube.snippet import Frames, LinkedClip, Snippet, best_span, snippet_times
 from whenwhere.pipeline.moments import FOUND, MomentFinder, moment
+from whenwhere.pipeline.track_scores import TrackScorer
 from whenwhere.store.close_looks import detect, find_cuts
 from whenwhere.video.reader import open_video
 from whenwhere.video.source import Video
@@ -28,11 +32,11 @@ if TYPE_CHECKING:
 
     from whenwhere.models.folder import Card
     from whenwhere.models.tube.linked import LinkedModel
-    from whenwhere.models.tube.pixels import PixelModel
+    from whenwhere.models.tube.pixels import MapModel
 
 
 class TubeFinder:
-    """The detector looks only inside the moments that `moments` finds. A model corrects what it links."""
+    """The detector looks only inside the moments that `moments` finds. A model corrects what it tracks."""
 
     def __init__(self, moments: MomentFinder, detector: str | None, model: "LinkedModel | None" = None) -> None:
         self.moments, self.encoder, self.model = moments, moments.encoder, model
@@ -44,29 +48,59 @@ class TubeFinder:
         return replace(answer, moments=tuple(self.boxed(found, sample) for found in answer.moments))
 
     def boxed(self, found: Moment, sample: Sample) -> Moment:
-        """The moment with its tube, and with its ends made finer."""
-        snippet, _ = clip = self.clip(sample, (found.start, found.end))
-        if self.model:
-            boxes, timing = self.model.correct(clip)
-        else:
-            chosen, boxes = snippet.track()
-            timing = snippet.timing(chosen)
-        span = snippet.edges[list(best_span(timing))]
-        tube = on_every_frame(open_video(sample.path), span, snippet.times, boxes, snippet.cuts)
-        return replace(moment(found.video, span, found.score), boxes=tube)
+        """The moment with its tube, and with its ends made finer. If its subject is absent, it gets no boxes."""
+        return self._with_tube(found, self.clip(sample, (found.start, found.end)), sample.path)
+
+    def instances(self, moments: Sequence[Moment], sample: Sample) -> list[Moment]:
+        """A tube for each instance of the subject in these moments of one video, numbered in order of appearance."""
+        if not self.prior.tracking:
+            raise InputError("This model follows one subject at a time. To find every instance, train it again.")
+        prior, tubes = replace(self.prior, max_frames=sys.maxsize, snap_seconds=0), []
+        scorer, words = self._scorer(sample), self.detector.encode_text(sample.query).words
+        for span in _joined([(m.start, m.end) for m in moments], 2 * prior.margin_seconds):
+            for snippet in scorer.instances(self._frames(sample, span, prior)):
+                if met := [m for m in moments if m.start < snippet.edges[-1] and snippet.edges[0] < m.end]:
+                    best = max(met, key=lambda m: m.score)
+                    tubes.append(self._with_tube(best, LinkedClip(snippet, words), sample.path))
+        found = sorted((tube for tube in tubes if tube.subject_found), key=lambda tube: tube.boxes[0])
+        return [replace(tube, track=number) for number, tube in enumerate(found, 1)]
 
     def clip(self, sample: Sample, span: Span) -> LinkedClip:
+        words = self.detector.encode_text(sample.query).words
+        if self.prior.tracking:
+            return LinkedClip(self._scorer(sample).snippet(self._frames(sample, span, self.prior)), words)
         times, edges = snippet_times(span, sample.segment or (0, pictures_of(sample.path).duration), self.prior)
         query = Query.encode(sample.query, lambda phrase: self.detector.encode_text(phrase).vector, self.prior)
         found = find_candidates(detect(sample.path, self.detector, times), query, self.prior, sample.region)
-        snippet = Snippet.around(span, times, edges, find_cuts(sample.path, edges[0], edges[-1]), found)
-        return LinkedClip(snippet, self.detector.encode_text(sample.query).words)
+        return LinkedClip(Snippet.around(span, times, edges, find_cuts(sample.path, edges[0], edges[-1]), found), words)
+
+    def _scorer(self, sample: Sample) -> TrackScorer:
+        return TrackScorer(sample, self.detector, self.prior, crops=True)
+
+    def _frames(self, sample: Sample, span: Span, prior: TubePrior) -> Frames:
+        reach = prior.margin_seconds + prior.snap_seconds
+        cuts = find_cuts(sample.path, span[0] - reach, span[1] + reach)
+        return Frames.within_shots(span, sample.segment or (0, pictures_of(sample.path).duration), cuts, prior)
+
+    def _with_tube(self, found: Moment, clip: LinkedClip, path: Path) -> Moment:
+        snippet = clip.snippet
+        tube = self.model.correct(clip) if self.model else snippet.tube()
+        if tube.presence <= 0 or (tube.chosen < 0).all():
+            return replace(found, subject_found=False)
+        span = snippet.edges[list(best_span(tube.timing))]
+        boxes = on_every_frame(open_video(path), span, snippet.times, tube.boxes, snippet.cuts)
+        if self.prior.tracking:  # No box in a shot that lacks the subject.
+            shots = shot_numbers(np.array(boxes)[:, 0] + 1e-3, snippet.cuts)
+            shown = np.isin(shots, shot_numbers(snippet.times[tube.chosen >= 0], snippet.cuts))
+            boxes = tuple(compress(boxes, shown)) or boxes
+        start, end = span.round(3).tolist()
+        return replace(found, start=start, end=end, boxes=boxes, subject_found=True)
 
 
 class PixelFinder:
-    """Preset `paper`, which gives one tube for the whole video or the row's segment."""
+    """Presets `paper` and `paper-small`, which give one tube for the whole video or the row's segment."""
 
-    def __init__(self, encoder: str, model: "PixelModel", remember: bool = True) -> None:
+    def __init__(self, encoder: str, model: "MapModel", remember: bool = True) -> None:
         """`remember` keeps the last clip's maps for its next sentence, which is wrong while the weights change."""
         self.encoder, self.model = encoder, model
         self._encoded = lru_cache(maxsize=int(remember))(self._encode)
@@ -80,12 +114,7 @@ class PixelFinder:
         return Answer(sample.query, score >= FOUND, (replace(moment(sample.video, span, score), boxes=tube),))
 
     def _encode(self, video: Video, segment: Span | None) -> "tuple[np.ndarray, np.ndarray, Tensor]":
-        settings = self.model.settings
-        starts, ends = even_frames(video, segment, 2 * settings.frames)
-        if len(starts) < 2 * settings.frames:  # Too few for two passes like those of training.
-            starts, ends = even_frames(video, segment, settings.frames)
-        frames = video.frames(starts, fitted(video.size, settings.short_side, settings.short_side))
-        return starts, ends, self.model.encode_video([frame.pixels for frame in frames])
+        return *inference_frames(video, segment, self.model.settings.frames), self.model.encode_segment(video, segment)
 
 
 def load_tube_finder(
@@ -105,9 +134,20 @@ def load_tube_finder(
         from whenwhere.models.tube.linked import LinkedModel
 
         return TubeFinder(moments, settings.detector, LinkedModel.load(folder, card, settings))
+    from whenwhere.models.tube.frozen import FrozenModel
     from whenwhere.models.tube.pixels import PixelModel
 
-    return PixelFinder(moments.encoder, PixelModel.load(folder, card, settings))
+    return PixelFinder(moments.encoder, (FrozenModel if settings.frozen else PixelModel).load(folder, card, settings))
+
+
+def _joined(spans: list[Span], gap: float) -> list[Span]:
+    """In order, with those that are no more than `gap` apart made one."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1] + gap:
+            start, end = joined[-1][0], max(end, joined.pop()[1])
+        joined.append((start, end))
+    return joined
 
 
 def pictures_of(path: Path) -> Video:

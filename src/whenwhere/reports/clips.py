@@ -57,9 +57,9 @@ def draw_box(frame: Frame, moment: Moment, full_size: Size) -> Frame:
     colour = _COLOURS[((moment.track or 1) - 1) % len(_COLOURS)]
     draw.rectangle(box.tolist(), outline=colour, width=width)
     if moment.track:
-        corner, label, font = (box[0] + width, box[1]), str(moment.track), ImageFont.load_default(7 * width)
-        draw.rectangle([*box[:2], *np.add(draw.textbbox(corner, label, font)[2:], width)], colour)
-        draw.text(corner, label, "black", font)
+        label, font, top = str(moment.track), ImageFont.load_default(7 * width), max(0, box[1] - 8 * width)
+        draw.rectangle([box[0], top, box[0] + font.getlength(label) + 2 * width, top + 8 * width], colour)
+        draw.text((box[0] + width, top), label, "black", font)
     return Frame(frame.seconds, np.asarray(picture))
 
 

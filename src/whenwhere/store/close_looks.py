@@ -1,12 +1,15 @@
-"""Detections and shot boundaries inside a proposal, both cached."""
+"""Detections, crops and shot boundaries inside a proposal, all cached."""
 
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from whenwhere.core.progress import track
 from whenwhere.encoders.detector import Detector
-from whenwhere.store.video_features import FRAMING, cached_frames
+from whenwhere.encoders.dual import Encoder
+from whenwhere.store.cache import Cache
+from whenwhere.store.video_features import FRAMING, _cropped, cached_frames
 from whenwhere.video.reader import open_video
 
 _THUMBNAIL, _CHUNK_FRAMES = (16, 16), 128
@@ -34,3 +37,18 @@ def find_cuts(path: Path, start: float, end: float) -> np.ndarray:
     around = np.max([padded[offset : offset + len(change)] for offset in (0, 1, 3, 4)], axis=0)
     cuts = np.concatenate(list(chunks.values()))[1:][(change > 12) & (change > 2 * around)]
     return cuts[(cuts >= start) & (cuts <= end)]
+
+
+def encode_windows(path: Path, encoder: Encoder, seconds: np.ndarray, windows: np.ndarray) -> np.ndarray:
+    """The features of [N, 4] parts of the frames at N times, which may be in any order. Each is cached."""
+    cache, regions = Cache(), [(a, b, c, d) for a, b, c, d in windows.round(4).tolist()]
+    start = f"{cache.fingerprint(path)}/{encoder.identity}"
+    keys = [f"{start}/{region}/at/{time:.3f}" for region, time in zip(regions, seconds, strict=True)]
+    held = cache.get(keys)
+    if missing := [n for n in np.argsort(seconds, kind="stable") if held[n] is None]:
+        frames = zip(open_video(path).frames(seconds[missing]), missing, strict=True)
+        encoded = encoder.encode_images(_cropped(frame.pixels, regions[n], encoder.size) for frame, n in frames)
+        for features, n in zip(track(encoded, f"Looking closer at {path.name}", len(missing)), missing, strict=True):
+            cache.put(keys[n], features)
+            held[n] = features
+    return np.array(held)

@@ -1,4 +1,4 @@
-"""Augmentation of pixels: STCAT's published one, and the student's strong one (ours, after Adaptive Teacher)."""
+"""Augmentation: STCAT's published one, and the student's strong one (ours, after Adaptive Teacher)."""
 
 import re
 
@@ -10,6 +10,7 @@ from torch.nn.functional import avg_pool2d, interpolate
 from whenwhere.models.tube.sampling import fitted
 
 _SCALES = np.array([448, 416, 384, 352]) / 448
+_TOKEN_DROPOUT = 0.2  # As a share of the channels' rate. Low, since the token dropped may be the subject.
 _CROP_SIDES, _CROP_RANGE = np.array([400, 500, 600]), (384, 600)
 
 
@@ -61,3 +62,10 @@ def strong(pixels: Tensor, random: np.random.Generator) -> Tensor:
         top, left = random.integers(size - extent)
         pixels[..., top : top + extent[0], left : left + extent[1]] = random.random()
     return pixels
+
+
+def strong_maps(maps: Tensor, rate: float, random: np.random.Generator) -> Tensor:
+    """[T, C, rows, columns] less a share `rate` of the channels, the same on every frame, and less some tokens."""
+    channels = (random.random((maps.shape[1], 1, 1)) >= rate) / max(1 - rate, 1e-6)
+    tokens = random.random((len(maps), 1, *maps.shape[2:])) >= rate * _TOKEN_DROPOUT
+    return maps * torch.from_numpy(channels).float() * torch.from_numpy(tokens)

@@ -1,7 +1,7 @@
-"""Rows as snippets of detections, for the corrected tube prior."""
+"""Rows as snippets of tracks, for the corrected tube prior."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import span_iou
 from whenwhere.models.tube.linked import LinkedModel
-from whenwhere.models.tube.snippet import best_span
+from whenwhere.models.tube.snippet import LinkedClip, best_span
 from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
@@ -34,11 +34,17 @@ class LinkedTask(TubeTask):
     def view(self, example: View, random: np.random.Generator | None) -> View:
         return example
 
+    def augment_strongly(self, clip: LinkedClip, random: np.random.Generator) -> LinkedClip:
+        """Half the time the student lacks the stronger encoder's scores, which the teacher always has."""
+        found = clip.snippet.found
+        shown = [name != "crop" or random.random() < 0.5 for name, _ in found.prior.weights]
+        return clip._replace(snippet=replace(clip.snippet, found=replace(found, terms=found.terms * shown)))
+
     def agreement(self, examples: Sequence[View]) -> np.ndarray:
         """A label-free score: each tube's expected IoU with a detection that is drawn by the prior's scores."""
         scores = []
         for example in examples:
-            (boxes, timing), found = self.model.correct(example.clip), example.clip.snippet.found
+            (boxes, timing, *_), found = self.model.correct(example.clip), example.clip.snippet.found
             expected = found.expectation(box_iou(boxes[:, None], found.boxes)[..., None])
             scores.append(expected[slice(*best_span(timing))].mean())
         return np.array(scores)

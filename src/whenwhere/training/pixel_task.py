@@ -12,20 +12,24 @@ from whenwhere.training import augmentation
 from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
 
-class PixelTask(TubeTask):
+class RowTask(TubeTask):
+    """A network with no prior, whose examples are the rows themselves."""
+
     def examples(self, rows: Sequence[Sample]) -> list[Sample]:
         return list(rows)
 
     def row(self, example: Sample) -> Sample:
         return example
 
+
+class PixelTask(RowTask):
     def view(self, example: Sample, random: np.random.Generator | None) -> View:
         """The two crops read the labels, so an unlabelled row is only flipped and scaled."""
         settings, video, sentence = self.settings, pictures_of(example.path), example.query
         random = random if settings.augment else None
         times, _ = even_frames(video, example.segment, settings.frames)
         boxes, inside = truth_at(example, times)
-        if random and inside.any():
+        if random and self.crops and inside.any():
             kept = augmentation.crop_time(inside, random)
             times, boxes, inside = times[kept], boxes[kept], inside[kept]
         size = fitted(video.size, settings.short_side, settings.short_side)
@@ -34,7 +38,7 @@ class PixelTask(TubeTask):
         if random:
             if mirrored:
                 pixels, boxes, sentence = augmentation.flip(pixels, boxes, sentence)
-            if inside.any() and random.random() < 0.5:
+            if self.crops and inside.any() and random.random() < 0.5:
                 pixels, boxes = augmentation.crop_space(pixels, boxes, inside, random)
             pixels = augmentation.rescale(pixels, settings.short_side, random)
         return View(PixelClip(pixels, sentence), boxes, inside, Origin(example, times, mirrored))

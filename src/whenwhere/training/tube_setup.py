@@ -7,7 +7,7 @@ from whenwhere.core.errors import InputError
 from whenwhere.encoders.detector import detector_name, load_detector
 from whenwhere.models.folder import read_card
 from whenwhere.models.tube.linked import LinkedModel
-from whenwhere.models.tube.prior import CURRENT
+from whenwhere.models.tube.prior import CURRENT, TubePrior
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.pipeline.tubes import PixelFinder, TubeFinder
@@ -24,11 +24,18 @@ def tube_task(
     settings = checked(TubeSettings, network, "network")
     if bare := [row for row in data.source + data.validation + data.labelled if not row.boxes]:
         raise InputError(f"{len(bare)} rows have no boxes, such as {bare[0].place} ({bare[0].video}). Add them.")
-    if checkpoint and (settings.prior or start):
+    if checkpoint and (settings.prior or settings.frozen or start):
         raise InputError("--checkpoint starts a new model of --preset paper. Add that, and leave out --model.")
     if settings.prior:
         model = LinkedModel.load(start, read_card(start), settings) if start else _new_linked_model(settings)
         return LinkedTask(model, TubeFinder(MomentFinder(encoder), settings.detector, model))
+
+    if settings.frozen:
+        from whenwhere.models.tube.frozen import FrozenModel
+        from whenwhere.training.frozen_task import FrozenTask
+
+        small = FrozenModel.load(start, read_card(start), settings) if start else FrozenModel.new(settings, encoder)
+        return FrozenTask(small, PixelFinder(encoder, small, remember=False))
 
     from whenwhere.models.tube.checkpoints import import_checkpoint
     from whenwhere.models.tube.pixels import PixelModel, PixelNetwork
@@ -46,4 +53,4 @@ def tube_task(
 def _new_linked_model(settings: TubeSettings) -> LinkedModel:
     width = len(load_detector(settings.detector).encode_text("a person").vector)
     found = {"region_width": width, "detector": detector_name(settings.detector)}
-    return LinkedModel(settings.model_copy(update=found), CURRENT)
+    return LinkedModel(settings.model_copy(update=found), CURRENT if settings.tracks else TubePrior())

@@ -1,4 +1,4 @@
-"""Tubes, as the training loop sees them. The two presets differ only in how a row becomes a clip."""
+"""Tubes, as the training loop sees them. The presets differ only in how a row becomes a clip."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -50,6 +50,8 @@ class TubeTask(Task):
         self.model, self.network, self.settings, self.finder = model, model.network, model.settings, finder
         self.is_student = False
         """Whether training adds the strong augmentation to each view."""
+        self.crops = True
+        """Whether labelled rows are cropped in time and space. Unlabelled rows cannot be."""
 
     @abstractmethod
     def row(self, example: Any) -> Sample: ...

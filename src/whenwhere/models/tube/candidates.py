@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +27,7 @@ class Query(NamedTuple):
 
     @classmethod
     def encode(cls, sentence: str, encode_text: Callable[[str], np.ndarray], prior: TubePrior) -> "Query":
-        def thing(phrase: str) -> np.ndarray:
-            return unit(np.sum([encode_text(prompt.format(phrase)) for prompt in prior.prompts], axis=0))
-
-        parts = parse(sentence)
+        parts, thing = parse(sentence), partial(thing_vector, encode_text=encode_text, prior=prior)
         subject = np.stack([thing(phrase) for phrase in ([parts.subject] if parts.subject else prior.any_subject)])
         if parts.is_person:
             subject = unit(subject + thing("person"))
@@ -38,9 +35,13 @@ class Query(NamedTuple):
         return cls(subject, encode_text(sentence), others)
 
 
+def thing_vector(phrase: str, encode_text: Callable[[str], np.ndarray], prior: TubePrior) -> np.ndarray:
+    return unit(np.sum([encode_text(prompt.format(phrase)) for prompt in prior.prompts], axis=0))
+
+
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """K detections on each of T frames."""
+    """K detections, or K tracks, on each of T frames."""
 
     boxes: np.ndarray
     """[T, K, 4], corners as fractions of the frame."""
@@ -53,7 +54,7 @@ class Candidates:
     @cached_property
     def logits(self) -> np.ndarray:
         """[T, K], the prior's scores."""
-        return _weighted(self.terms, self.prior)
+        return self.prior.weighted(self.terms)
 
     def expectation(self, values: np.ndarray) -> np.ndarray:
         """[T, 1, C], the mean of [T, K, C] values under each frame's softmax of `logits`."""
@@ -68,10 +69,6 @@ def find_candidates(detections: np.ndarray, query: Query, prior: TubePrior, regi
     return Candidates(boxes, vectors, terms, prior)
 
 
-def _weighted(terms: np.ndarray, prior: TubePrior) -> np.ndarray:
-    return terms @ np.array([weight for _, weight in prior.weights], np.float32)
-
-
 def _on_frame(regions: Regions, query: Query, prior: TubePrior, region: Region) -> tuple[np.ndarray, ...]:
     subject, sentence = regions.logits(query.subject).max(axis=1), regions.logits(query.sentence[None])[:, 0]
     centres = centred(regions.boxes)[:, :2]
@@ -81,12 +78,12 @@ def _on_frame(regions: Regions, query: Query, prior: TubePrior, region: Region) 
     named = {
         "subject": subject[pool],
         "sentence": sentence[pool],
-        "near_others": _near_others(boxes, regions, query.others, prior),
+        "near_others": near_others(boxes, regions, query.others, prior),
         "size": np.log(area(boxes) + prior.area_floor),
         "central": -np.square(2 * centres[pool] - 1).sum(axis=1),
     }
     terms = np.stack([named[name] for name, _ in prior.weights], axis=1, dtype=np.float32)
-    kept = np.resize(_suppressed_last(boxes, _weighted(terms, prior), prior.nms_iou), prior.candidates)
+    kept = np.resize(_suppressed_last(boxes, prior.weighted(terms), prior.nms_iou), prior.candidates)
     return boxes[kept], regions.vectors[pool[kept]].astype(np.float16), terms[kept]
 
 
@@ -99,7 +96,7 @@ def _suppressed_last(boxes: np.ndarray, logits: np.ndarray, iou: float) -> np.nd
     return order[np.argsort(suppressed, kind="stable")]
 
 
-def _near_others(boxes: np.ndarray, regions: Regions, others: np.ndarray, prior: TubePrior) -> np.ndarray:
+def near_others(boxes: np.ndarray, regions: Regions, others: np.ndarray, prior: TubePrior) -> np.ndarray:
     """[K], the mean over the sentence's other things of log max(P(a region shows it) × its nearness to the box)."""
     if not len(others):
         return np.zeros(len(boxes))

@@ -1,4 +1,4 @@
-"""The corrected tube prior: rescore the detections, link them, and let a small STCAT refine the track.
+"""The corrected tube prior: rescore the candidates, choose a track, and let a small STCAT refine the track.
 
 This use of STCAT is ours. Every output is added to the prior's through a layer that starts at zero.
 """
@@ -22,7 +22,7 @@ from whenwhere.models.tube.losses import TubeLabels, choice_loss
 from whenwhere.models.tube.model import TubeModel
 from whenwhere.models.tube.prior import TubePrior
 from whenwhere.models.tube.settings import TubeSettings
-from whenwhere.models.tube.snippet import LinkedClip, Track
+from whenwhere.models.tube.snippet import LinkedClip, Track, Tube
 from whenwhere.models.tube.stcat import Stcat, TubeOutput
 
 _DETECTION_DROPOUT = 0.2  # As a share of `input_dropout`. Low, since the detection dropped may be the subject.
@@ -33,18 +33,35 @@ class LinkedOutput(TubeOutput):
     choices: Tensor
     """[B, T, K], the corrected logits of the detections."""
     tracks: list[Track]
+    presence: Tensor
+    """[B], the corrected log-odds that the subject is there."""
+    has_background: bool
+    """Whether the last candidate is the background, as it is among tracks."""
     span_logits: ClassVar[int] = 3
+
+    @property
+    def confidence(self) -> Tensor:
+        """The geometric mean of the actionness and of the chosen candidate's probability, which varies untrained."""
+        chosen = stack([track.chosen for track in self.tracks], self.choices.device, -1)
+        probability = self.choices.softmax(-1).gather(-1, chosen.clamp(min=0)[..., None])[..., 0] * (chosen >= 0)
+        return (super().confidence * probability).sqrt()
+
+    @property
+    def background(self) -> Tensor:
+        count = self.cells.shape[2]
+        return super().background & (torch.arange(count, device=self.cells.device) >= (count - 1) * self.has_background)
 
 
 class LinkedNetwork(nn.Module):
-    def __init__(self, settings: TubeSettings, terms: int) -> None:
+    def __init__(self, settings: TubeSettings, prior: TubePrior) -> None:
         super().__init__()
         self.settings, width = settings, settings.width
         self.drop = ChannelDropout(settings.input_dropout)
         self.regions, self.words = (nn.Linear(settings.region_width, width) for _ in range(2))
-        self.cues, self.track = nn.Linear(terms + SHAPE_CUES, width), nn.Linear(TRACK_CUES + 1, width)
+        self.cues, self.track = nn.Linear(len(prior.weights) + SHAPE_CUES, width), nn.Linear(TRACK_CUES + 1, width)
         self.gate, self.rescore = nn.Linear(width, width), Mlp(width, width, 1, drop=settings.dropout)
         self.stcat = Stcat(settings)
+        self.presence = zeroed(nn.Linear(width, 1)) if prior.tracking else None
         zeroed(self.stcat.template_generator.anchor_proj)
         for head in (self.rescore, self.stcat.temp_embed, self.stcat.action_embed):
             zeroed(head.layers[-1])
@@ -80,7 +97,7 @@ class LinkedModel(TubeModel):
     token_kernel = 1
 
     def __init__(self, settings: TubeSettings, prior: TubePrior) -> None:
-        super().__init__(LinkedNetwork(settings, len(prior.weights)), settings)
+        super().__init__(LinkedNetwork(settings, prior), settings)
         self.prior = prior
 
     @classmethod
@@ -98,20 +115,26 @@ class LinkedModel(TubeModel):
         timing = stack([snippet.timing(track.chosen) for snippet, track in zip(snippets, tracks, strict=True)], device)
         output.timing = timing + residual_scale * output.timing
         choices = stack([snippet.found.logits for snippet in snippets], device) + residuals
-        return LinkedOutput(**vars(output), choices=choices, tracks=tracks)
+        presence = choices.new_tensor([s.presence(t.chosen) for s, t in zip(snippets, tracks, strict=True)])
+        if head := self.network.presence:
+            presence = presence + residual_scale * head(output.memory.video)[:, 0].float()
+        return LinkedOutput(
+            **vars(output), choices=choices, tracks=tracks, presence=presence, has_background=bool(head)
+        )
 
     def losses(self, output: LinkedOutput, labels: TubeLabels) -> dict[str, Tensor]:
         """A few clips cannot show that a boundary is never elsewhere, so even true labels count as soft."""
         choice = self.settings.choice_weight * choice_loss(output.choices, output.cells, labels)
-        return super().losses(output, replace(labels, soft=True)) | {"choice": choice}
+        missed = ((-output.presence).clamp(min=0) * labels.kept).mean()  # A row says that its subject is there.
+        return super().losses(output, replace(labels, soft=True)) | {"choice": choice, "presence": missed}
 
     @torch.inference_mode()
-    def correct(self, clip: LinkedClip) -> tuple[np.ndarray, np.ndarray]:
-        """[T, 4] corners and [T, 3] timing logits."""
+    def correct(self, clip: LinkedClip) -> Tube:
         output = self.predict([clip])
         # The change, rounded past float error, so that an untrained network gives the linked boxes exactly.
         change = (output.boxes[-1, 0].cpu().numpy() - _anchors(output.tracks[0])).round(5)
-        return output.tracks[0].boxes + corners(change), output.timing[-1, 0].cpu().numpy()
+        chosen, boxes = output.tracks[0]
+        return Tube(boxes + corners(change), output.timing[-1, 0].cpu().numpy(), chosen, output.presence.item())
 
 
 def _anchors(track: Track) -> np.ndarray:

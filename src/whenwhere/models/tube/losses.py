@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, kl_div
+from torch.nn.functional import binary_cross_entropy_with_logits, kl_div, pad
 
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import TubeOutput
@@ -27,6 +27,8 @@ class TubeLabels:
     actionness: Tensor
     kept: Tensor
     """[B], false for a clip that threshold filtering dropped."""
+    confidence: Tensor
+    """[B, T], how sure the labeller is that each box is the subject, in the span."""
     soft: bool = False
     """Fit the boundaries by KL(labels ‖ prediction), not STCAT's reverse, and weigh all frames' actionness alike."""
 
@@ -35,7 +37,8 @@ class TubeLabels:
         frames = torch.arange(inside.shape[1], device=inside.device)
         ends = torch.stack([inside.int().argmax(1), (inside * frames).amax(1)], -1)
         bumps = ((-((frames[:, None] - ends[:, None]) ** 2) / (2 * sigma**2)).exp() + 1e-6) * frame_mask[..., None]
-        return cls(boxes, inside, inside, bumps / bumps.sum(1, keepdim=True), inside.float(), inside.any(1))
+        sure = inside.float()
+        return cls(boxes, inside, inside, bumps / bumps.sum(1, keepdim=True), sure, inside.any(1), sure)
 
     def mean(self, values: Tensor, frames: Tensor) -> Tensor:
         """[..., B, T] values, averaged over the [B, T] `frames` and the clips, and summed over any decoder layers."""
@@ -63,9 +66,15 @@ def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return shared / union, shared / union - (hull - union) / hull
 
 
-def neighbour_ious(boxes: Tensor) -> Tensor:
-    """[B, T − 1], the IoU of each of [B, T, 4] boxes with the next."""
-    return overlaps(to_corners(boxes[:, :-1]), to_corners(boxes[:, 1:]))[0]
+def continuity(boxes: Tensor) -> Tensor:
+    """[B, T − 1], how well each of [B, T, 4] boxes leads to the next.
+
+    It is their best IoU once the first has stood still, or has moved as in the step before or the step after. So a
+    subject that moves steadily scores 1 at any speed, and a box that hops scores 0.
+    """
+    steps = pad(boxes.diff(dim=1)[..., :2], (0, 2, 1, 1))
+    moved = boxes[:, :-1] + torch.stack([0 * steps[:, 2:], steps[:, :-2], steps[:, 2:]])
+    return overlaps(to_corners(moved), to_corners(boxes[:, 1:]))[0].amax(0)
 
 
 def tube_losses(output: TubeOutput, labels: TubeLabels, settings: TubeSettings) -> dict[str, Tensor]:

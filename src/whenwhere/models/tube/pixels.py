@@ -1,6 +1,7 @@
 """The `paper` tube model: a ResNet and RoBERTa in front of STCAT, trained end to end."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -14,14 +15,17 @@ from torch.utils.checkpoint import checkpoint
 
 from whenwhere.core.boxes import corners
 from whenwhere.core.errors import InputError
+from whenwhere.core.spans import Span
 from whenwhere.encoders.hub import model_files
 from whenwhere.models.folder import Card, pack_text, unpack_text
 from whenwhere.models.layers import mask_of, stack
 from whenwhere.models.tube.blocks import box_code
 from whenwhere.models.tube.encoder import Tokens
 from whenwhere.models.tube.model import TubeModel
+from whenwhere.models.tube.sampling import fitted, inference_frames
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import Stcat, TubeOutput
+from whenwhere.video.source import Video
 
 _FRAMES_AT_ONCE = 8  # Bounds the backbone's activations.
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's.
@@ -41,7 +45,30 @@ class Pretrained(NamedTuple):
     tokenizer: str
 
 
-class PixelNetwork(nn.Module):
+class MapNetwork(nn.Module, ABC):
+    """STCAT on a backbone's maps."""
+
+    settings: TubeSettings
+    stcat: Stcat
+
+    @abstractmethod
+    def encode_text(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """[B, L, D] words, and their mask."""
+
+    def ground(self, maps: Sequence[Tensor], text: tuple[Tensor, Tensor]) -> TubeOutput:
+        device, map_sizes = maps[0].device, [(m.shape[2], m.shape[3]) for m in maps]
+        cells = [_cells(*size) for size in map_sizes]
+        count = max(map(len, cells))
+        visual = pad_sequence([nn.functional.pad(m.flatten(2), (0, count - m[0, 0].numel())).mT for m in maps], True)
+        boxes = stack(cells, device)[:, None]
+        frame_mask = mask_of([np.empty(len(m)) for m in maps], device)
+        tokens = Tokens(
+            visual, box_code(boxes[..., 2:], self.settings.width), mask_of(cells, device), frame_mask, *text
+        )
+        return self.stcat(tokens, boxes.expand(-1, visual.shape[1], -1, -1), map_sizes)
+
+
+class PixelNetwork(MapNetwork):
     def __init__(self, settings: TubeSettings, pretrained: Pretrained) -> None:
         super().__init__()
         self.settings, self.pretrained = settings, pretrained
@@ -96,13 +123,9 @@ class PixelNetwork(nn.Module):
         return torch.cat([checkpoint(self._encode_frames, part, use_reentrant=False) for part in parts])
 
     def _encode_frames(self, pixels: Tensor) -> Tensor:
-        normalised = (pixels - pixels.new_tensor(_MEAN)[:, None, None]) / pixels.new_tensor(_DEVIATION)[:, None, None]
-        return self.input_proj(
-            self.backbone(normalised.contiguous(memory_format=torch.channels_last)).last_hidden_state
-        )
+        return self.input_proj(resnet_maps(self.backbone, pixels))
 
     def encode_text(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
-        """[B, L, D] words, and their mask."""
         config, device = self.text_model.config, self.input_proj.weight.device
         ids = [np.array(self.tokenizer.encode(sentence.lower()).ids) for sentence in sentences]
         if max(map(len, ids)) > (limit := config.max_position_embeddings - 2):
@@ -111,40 +134,17 @@ class PixelNetwork(nn.Module):
         words = self.text_model(stack(ids, device, config.pad_token_id), attention_mask=mask).last_hidden_state
         return nn.Sequential(*self.resizer.values())(words), mask
 
-    def ground(self, maps: Sequence[Tensor], text: tuple[Tensor, Tensor]) -> TubeOutput:
-        device, map_sizes = maps[0].device, [(m.shape[2], m.shape[3]) for m in maps]
-        cells = [_cells(*size) for size in map_sizes]
-        count = max(map(len, cells))
-        visual = pad_sequence([nn.functional.pad(m.flatten(2), (0, count - m[0, 0].numel())).mT for m in maps], True)
-        boxes = stack(cells, device)[:, None]
-        frame_mask = mask_of([np.empty(len(m)) for m in maps], device)
-        tokens = Tokens(
-            visual, box_code(boxes[..., 2:], self.settings.width), mask_of(cells, device), frame_mask, *text
-        )
-        return self.stcat(tokens, boxes.expand(-1, visual.shape[1], -1, -1), map_sizes)
 
-
-class PixelModel(TubeModel):
-    network: PixelNetwork
+class MapModel(TubeModel):
+    network: MapNetwork
     token_kernel = 3
 
-    @classmethod
-    def blank(cls, settings: TubeSettings, card: Card, weights: dict[str, np.ndarray]) -> Self:
-        texts = [unpack_text(weights.pop(f"pretrained.{name}")) for name in Pretrained._fields]
-        return cls(PixelNetwork(settings, Pretrained(*texts)), settings)
+    @abstractmethod
+    def encode_segment(self, video: Video, segment: Span | None) -> Tensor:
+        """[T, D, rows, columns] at the segment's `inference_frames`."""
 
-    def weights(self) -> dict[str, np.ndarray]:
-        texts = self.network.pretrained._asdict().items()
-        return super().weights() | {f"pretrained.{name}": pack_text(text) for name, text in texts}
-
-    def predict(self, clips: Sequence[PixelClip], residual_scale: float = 1) -> TubeOutput:
+    def predict(self, clips: Sequence[Any], residual_scale: float = 1) -> TubeOutput:
         return self.network(clips)
-
-    @torch.inference_mode()
-    def encode_video(self, pictures: Sequence[np.ndarray]) -> Tensor:
-        """The backbone's maps of [H, W, 3] pictures, which serve every sentence."""
-        parts = (pictures[start : start + _FRAMES_AT_ONCE] for start in range(0, len(pictures), _FRAMES_AT_ONCE))
-        return torch.cat([self.network.encode_video(as_pixels(part)) for part in parts])
 
     @torch.inference_mode()
     def ground(self, maps: Tensor, sentence: str) -> tuple[np.ndarray, tuple[int, int], float]:
@@ -161,6 +161,34 @@ class PixelModel(TubeModel):
             ends += [frames[first], frames[last - 1]]
         first, last = int(min(ends)), int(max(ends)) + 1
         return boxes, (first, last), float(inside[first:last].mean())
+
+
+class PixelModel(MapModel):
+    network: PixelNetwork
+
+    @classmethod
+    def blank(cls, settings: TubeSettings, card: Card, weights: dict[str, np.ndarray]) -> Self:
+        texts = [unpack_text(weights.pop(f"pretrained.{name}")) for name in Pretrained._fields]
+        return cls(PixelNetwork(settings, Pretrained(*texts)), settings)
+
+    def weights(self) -> dict[str, np.ndarray]:
+        texts = self.network.pretrained._asdict().items()
+        return super().weights() | {f"pretrained.{name}": pack_text(text) for name, text in texts}
+
+    @torch.inference_mode()
+    def encode_video(self, pictures: Sequence[np.ndarray]) -> Tensor:
+        """The backbone's maps of [H, W, 3] pictures, which serve every sentence."""
+        parts = (pictures[start : start + _FRAMES_AT_ONCE] for start in range(0, len(pictures), _FRAMES_AT_ONCE))
+        return torch.cat([self.network.encode_video(as_pixels(part)) for part in parts])
+
+    def encode_segment(self, video: Video, segment: Span | None) -> Tensor:
+        times, side = inference_frames(video, segment, self.settings.frames)[0], self.settings.short_side
+        return self.encode_video([frame.pixels for frame in video.frames(times, fitted(video.size, side, side))])
+
+
+def resnet_maps(backbone: nn.Module, pixels: Tensor) -> Tensor:
+    normalised = (pixels - pixels.new_tensor(_MEAN)[:, None, None]) / pixels.new_tensor(_DEVIATION)[:, None, None]
+    return backbone(normalised.contiguous(memory_format=torch.channels_last)).last_hidden_state
 
 
 def as_pixels(pictures: Sequence[np.ndarray]) -> Tensor:

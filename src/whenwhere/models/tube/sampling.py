@@ -1,4 +1,4 @@
-"""Which frames the `paper` network sees, and at what size."""
+"""Which frames the `paper` networks see, and at what size."""
 
 import numpy as np
 
@@ -15,6 +15,12 @@ def even_frames(video: Video, segment: Span | None, count: int) -> tuple[np.ndar
     first = min(first, len(video.times) - 1)
     chosen = np.unique(np.linspace(first, max(first, last - 1), count).round().astype(int))
     return video.times[chosen], np.append(video.times, video.duration)[chosen + 1]
+
+
+def inference_frames(video: Video, segment: Span | None, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """`even_frames` for two passes of `count` frames, or for one if there are too few."""
+    starts, ends = even_frames(video, segment, 2 * count)
+    return (starts, ends) if len(starts) == 2 * count else even_frames(video, segment, count)
 
 
 def fitted(size: Size, short_side: float, full_short_side: int) -> Size:

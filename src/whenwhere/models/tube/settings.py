@@ -11,7 +11,7 @@ class TubeSettings(Settings):
     """The defaults are those of preset `default`."""
 
     prior: bool = True
-    """Correct linked detections. Otherwise read pixels and words end to end, as STCAT does."""
+    """Correct the prior's tube. Otherwise read pixels and words end to end, as STCAT does."""
     width: PositiveInt = 64
     heads: PositiveInt = 4
     layers: PositiveInt = 2
@@ -19,12 +19,17 @@ class TubeSettings(Settings):
     dropout: Fraction = 0.1
     head_dropout: Fraction = 0.3
 
+    tracks: bool = True
+    """For a new model with the prior: choose among whole tracks. Otherwise link each frame's detections, as version 1
+    of the prior does, which lets labels teach a subject that the tracker loses in a crowd."""
     detector: str = "owlvit-b32"
     region_width: PositiveInt = 512
     """Set from the detector."""
     input_dropout: Fraction = 0.5
-    """With the prior: the strong augmentation, which drops channels and whole detections."""
+    """With the prior or a frozen backbone: the strong augmentation, which drops channels and whole tokens."""
 
+    frozen: bool = False
+    """Without the prior: freeze the backbone and cache its maps, and read words with the encoder, not `text_model`."""
     backbone: str = "microsoft/resnet-101"
     text_model: str = "FacebookAI/roberta-base"
     frames: PositiveInt = 64
@@ -49,4 +54,6 @@ class TubeSettings(Settings):
     def _divisible(self) -> Self:
         if self.width % self.heads or self.width % 4:
             raise ValueError("width must be a multiple of 4 and of heads")
+        if self.frozen and self.prior:
+            raise ValueError("frozen is for a network with no prior")
         return self

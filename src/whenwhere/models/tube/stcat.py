@@ -1,4 +1,4 @@
-"""STCAT (Jin et al., 2022), from tokens to boxes and boundaries. Both presets run it."""
+"""STCAT (Jin et al., 2022), from tokens to boxes and boundaries. Every preset runs it."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -39,6 +39,16 @@ class TubeOutput:
     @property
     def actionness(self) -> Tensor:
         return self.timing[..., 2]
+
+    @property
+    def confidence(self) -> Tensor:
+        """[B, T], from 0 to 1. STCAT has no confidence for a box, so it is the actionness."""
+        return self.actionness[-1].sigmoid()
+
+    @property
+    def background(self) -> Tensor:
+        """[B, T, N], the visual tokens that show the scene, wherever they lie outside the subject's box."""
+        return self.tokens.visual_mask[:, None].expand(self.cells.shape[:3])
 
     def spans(self) -> list[tuple[int, int]]:
         """Each clip's frames [first, last)."""

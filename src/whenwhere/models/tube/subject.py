@@ -54,8 +54,11 @@ def parse(sentence: str) -> Parts:
         return Parts(_PRONOUNS[tokens[0]], True, tuple(p for p in phrases if p != tokens[0]))
     if not phrases or (tokens[0] == "what" and tokens[1:2] != phrases[0].split()[:1]):
         return Parts("", False, tuple(phrases))
-    head = phrases[0].split()[-1]
-    return Parts(phrases[0], head in _PEOPLE or head.removesuffix("s") in _PEOPLE, tuple(phrases[1:]))
+    return Parts(phrases[0], names_person(phrases[0].split()[-1]), tuple(phrases[1:]))
+
+
+def names_person(noun: str) -> bool:
+    return noun in _PEOPLE or noun.removesuffix("s") in _PEOPLE
 
 
 def _noun_phrases(tokens: list[str]) -> list[str]:
@@ -64,7 +67,7 @@ def _noun_phrases(tokens: list[str]) -> list[str]:
     for token, after in zip(tokens, [*tokens[1:], "."], strict=True):
         stops = token in _LINKS or token in _DETERMINERS or token in ",.;"
         stops |= token in ("left", "right", "upwards", "downwards") and before not in _DETERMINERS
-        if token == "and" and phrases[-1] and _is_colour(before) and _is_colour(after):
+        if token == "and" and phrases[-1] and is_colour(before) and is_colour(after):
             phrases[-1].append(token)
         elif stops or _is_verb(token, before, after, bool(phrases[-1]), len(phrases) == 1):
             phrases += [[]] if any(phrases) else []
@@ -74,7 +77,7 @@ def _noun_phrases(tokens: list[str]) -> list[str]:
     return [" ".join(phrase) for phrase in phrases if phrase]
 
 
-def _is_colour(word: str) -> bool:
+def is_colour(word: str) -> bool:
     return word in _words("black blue brown gray green grey orange pink purple red white yellow")
 
 
@@ -82,7 +85,7 @@ def _is_verb(word: str, before: str, after: str, follows_noun: bool, first: bool
     """Told by its ending and its place. `first` says that the first noun phrase has not ended yet."""
     if not before or before in _DETERMINERS - {"that"}:
         return False
-    if _is_colour(before):
+    if is_colour(before):
         return not first and word.endswith("s") and word[:-1] in _VERBS
     if word.endswith("ing"):
         return word not in _NOUNS_IN_ING and not (first and after in _PEOPLE and before not in _PEOPLE and follows_noun)

@@ -1,0 +1,102 @@
+"""The `paper-small` tube model: STCAT on a frozen ResNet's maps and a frozen encoder's words, which are both cached."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from whenwhere.core.errors import InputError
+from whenwhere.core.spans import Span
+from whenwhere.encoders.converted import converted_folder
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.encoders.hardware import device_name
+from whenwhere.encoders.hub import model_files
+from whenwhere.models.folder import Card
+from whenwhere.models.layers import mask_of, stack
+from whenwhere.models.tube.pixels import MapModel, MapNetwork, as_pixels, resnet_maps
+from whenwhere.models.tube.sampling import fitted, inference_frames
+from whenwhere.models.tube.settings import TubeSettings
+from whenwhere.models.tube.stcat import Stcat, TubeOutput
+from whenwhere.store.video_features import cached_frames
+from whenwhere.video.source import Video
+
+_HELD_CLIPS = 96  # In memory, at about 10 MB each. Others are read from the cache again.
+
+
+class MapClip(NamedTuple):
+    maps: Tensor
+    """[T, C, rows, columns], from the backbone."""
+    sentence: str
+
+
+class FrozenNetwork(MapNetwork):
+    def __init__(self, settings: TubeSettings, encoder: str, channels: int, word_width: int) -> None:
+        super().__init__()
+        self.settings, self.encoder, width = settings, encoder, settings.width
+        self.input_proj = nn.Sequential(nn.Linear(channels, width), nn.LayerNorm(width))
+        self.resizer = nn.Sequential(nn.Linear(word_width, width), nn.LayerNorm(width), nn.Dropout(settings.dropout))
+        self.stcat = Stcat(settings)
+
+    def forward(self, clips: Sequence[MapClip]) -> TubeOutput:
+        return self.ground([self.project(clip.maps) for clip in clips], self.encode_text([c.sentence for c in clips]))
+
+    def project(self, maps: Tensor) -> Tensor:
+        return self.input_proj(maps.to(device_name(), torch.float32).movedim(1, -1)).movedim(-1, 1)
+
+    def encode_text(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
+        words = [load_encoder(self.encoder).encode_text(sentence).words for sentence in sentences]
+        device = torch.device(device_name())
+        return self.resizer(words[0].shape[1] ** 0.5 * stack(words, device)), mask_of(words, device)
+
+
+class FrozenModel(MapModel):
+    network: FrozenNetwork
+
+    @classmethod
+    def new(cls, settings: TubeSettings, encoder: str) -> Self:
+        word_width = load_encoder(encoder).encode_text("a person").words.shape[1]
+        channels = _backbone(settings.backbone).config.hidden_sizes[-1]
+        return cls(FrozenNetwork(settings, encoder, channels, word_width), settings)
+
+    @classmethod
+    def blank(cls, settings: TubeSettings, card: Card, weights: dict[str, np.ndarray]) -> Self:
+        widths = (weights[f"{layer}.0.weight"].shape[1] for layer in ("input_proj", "resizer"))
+        return cls(FrozenNetwork(settings, card.encoder, *widths), settings)
+
+    @torch.inference_mode()
+    def encode_segment(self, video: Video, segment: Span | None) -> Tensor:
+        return self.network.project(backbone_maps(video, segment, self.settings))
+
+
+def backbone_maps(video: Video, segment: Span | None, settings: TubeSettings) -> Tensor:
+    """[T, C, rows, columns] in half precision, at the segment's `inference_frames`."""
+    return _maps(video, segment, settings.backbone, settings.frames, settings.short_side)
+
+
+@lru_cache(maxsize=_HELD_CLIPS)
+def _maps(video: Video, segment: Span | None, backbone: str, frames: int, short_side: int) -> Tensor:
+    def encode(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        for picture in pictures:
+            with torch.no_grad(), torch.autocast(torch.device(device_name()).type, enabled=False):
+                maps = resnet_maps(_backbone(backbone), as_pixels([picture]).to(device_name()))
+            yield maps[0].half().cpu().numpy()
+
+    times, size = inference_frames(video, segment, frames)[0], fitted(video.size, short_side, short_side)
+    name = f"{converted_folder(backbone).name}/maps/{size}/{times.round(3).tolist()}"
+    with torch.inference_mode(False):  # Training reads the same tensor.
+        return torch.from_numpy(cached_frames(video.path, {name: times}, size, encode))
+
+
+@lru_cache(maxsize=1)
+def _backbone(name: str) -> "transformers.ResNetModel":
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    folder = model_files(name)
+    if transformers.PretrainedConfig.get_config_dict(folder)[0].get("model_type") != "resnet":
+        raise InputError(f"{name} must be a ResNet from transformers.")
+    with torch.random.fork_rng([]):  # Whether it is loaded depends on the cache, which must not change a seeded run.
+        return transformers.ResNetModel.from_pretrained(folder).eval().to(device_name())

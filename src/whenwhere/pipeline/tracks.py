@@ -1,0 +1,92 @@
+"""The tracks of every thing of one kind in a stretch of video. No other word of the sentence shapes them. Cached."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from whenwhere.core.boxes import centred, corners
+from whenwhere.core.features import unit
+from whenwhere.core.results import Region
+from whenwhere.encoders.detector import Detector
+from whenwhere.models.tube.linking import shot_numbers
+from whenwhere.models.tube.motion import PICTURE, busiest_windows, measure_motion
+from whenwhere.models.tube.prior import Tracking
+from whenwhere.models.tube.tracking import associate, centred_in, describe, detections_of_kind
+from whenwhere.store.cache import Cache
+from whenwhere.store.close_looks import detect, encode_windows
+from whenwhere.video.reader import open_video
+
+_VERSION = 1
+"""Part of the cache key. Raise it when the code that makes tracks changes."""
+_CHUNK_FRAMES = 240  # A frame's regions take a third of a megabyte, so a long shot is read in parts.
+_AT_EDGE = 0.02  # Of a window. A box this near its edge is probably cut off by it.
+
+
+def find_tracks(
+    path: Path,
+    detector: Detector,
+    kind: np.ndarray,
+    times: np.ndarray,
+    cuts: np.ndarray,
+    region: Region | None,
+    tracking: Tracking,
+) -> Iterator[list[np.ndarray]]:
+    """For each shot, the detections of each track of the [S, D] `kind` that enters the region."""
+    cache, changes = Cache(), 1 + np.flatnonzero(np.diff(shot_numbers(times, cuts)))
+    key = f"{cache.fingerprint(path)}/tracks/{_VERSION}/{detector.identity}/{kind.tobytes().hex()}/{region}/{tracking}"
+    for first, last in pairwise([0, *changes.tolist(), len(times)]):
+        own = times[first:last]
+        linked = cache.remember(
+            f"{key}/{own.round(3).tolist()}", partial(_track_shot, path, detector, kind, own, region, tracking)
+        )
+        linked["frame"] += first
+        linked = linked[np.argsort(linked["track"], kind="stable")]
+        tracks = np.split(linked, 1 + np.flatnonzero(np.diff(linked["track"])))
+        entering = [track for track in tracks if centred_in(track["box"], region).any()]
+        yield [track for track in entering if len(track) > 1] or entering
+
+
+def each_frame(path: Path, detector: Detector, times: np.ndarray) -> Iterator[np.ndarray]:
+    """The packed regions of each frame, of which few are in memory at once."""
+    for first in range(0, len(times), _CHUNK_FRAMES):
+        yield from detect(path, detector, times[first : first + _CHUNK_FRAMES])
+
+
+def background_of(packed: np.ndarray, boxes: list[np.ndarray]) -> np.ndarray:
+    """[D], the mean embedding of a frame's regions that are centred in none of the boxes, or else of them all."""
+    own = corners(packed[:, -4:].astype(np.float32))
+    outside = ~np.any([centred_in(own, tuple(box)) for box in boxes] or [np.zeros(len(own), bool)], axis=0)
+    return unit(packed[outside | ~outside.any(), :-6].mean(axis=0, dtype=np.float32))
+
+
+def _track_shot(
+    path: Path, detector: Detector, kind: np.ndarray, times: np.ndarray, region: Region | None, tracking: Tracking
+) -> np.ndarray:
+    frames: list[np.ndarray] = []
+    camera, video = np.zeros(2), open_video(path)
+    for part in np.array_split(times, -(-len(times) // _CHUNK_FRAMES)):
+        packed = list(detect(path, detector, part))
+        pictures = np.stack([frame.pixels for frame in video.frames(part, PICTURE)])
+        motion, found = measure_motion(pictures), [detections_of_kind(one, kind, tracking) for one in packed]
+        sure = [(one["logit"][centred_in(one["box"], region)] > tracking.sure_logit).any() for one in found]
+        if np.mean(sure) < tracking.closer_below:
+            busy, windows = busiest_windows(motion.change, video.size, region, tracking.closer_side)
+            for index, window, closer in zip(
+                busy, windows, encode_windows(path, detector, part[busy], windows), strict=True
+            ):
+                found[index] = detections_of_kind(np.vstack([packed[index], _in_frame(closer, window)]), kind, tracking)
+        for one, picture, change, slid in zip(found, pictures, motion.change, motion.camera, strict=True):
+            describe(one, picture, change, camera + slid)
+        frames, camera = frames + found, camera + motion.camera[-1]
+    return associate(frames, times, region, tracking)
+
+
+def _in_frame(packed: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """A window's packed regions as the whole frame's, less those that the window cuts off."""
+    boxes, size = corners(packed[:, -4:].astype(np.float32)), np.tile(window[2:] - window[:2], 2)
+    is_inner_edge = (window > 1e-6) & (window < 1 - 1e-6)
+    whole = ~((np.abs(boxes - 0.5) > 0.5 - _AT_EDGE) & is_inner_edge).any(axis=1)
+    return np.column_stack([packed[:, :-4], centred(boxes * size + np.tile(window[:2], 2))])[whole].astype(np.float16)
