@@ -3,6 +3,7 @@ import csv
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -181,3 +182,15 @@ def test_serve_needs_only_a_folder(footage, tmp_path, monkeypatch):
         finally:
             server.terminate()
     assert sorted(footage.rglob("*")) == before
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_library_of_an_earlier_release_is_served_with_its_labels(number, tmp_path):
+    client = client_of(shutil.copytree(Path(__file__).parents[1] / f"stored/library-format-{number}", tmp_path / "old"))
+    assert [label["verdict"] for label in client.get("/api/labels").json()] == ["right", "wrong"]
+    assert client.get("/api/status").is_success and client.get("/api/kept").json() == []
+    best = client.post("/api/search", json={"query": "a cat"}).json()["moments"][0]
+    client.post("/api/kept", json=best).raise_for_status()
+    assert [(one["name"], one["state"]) for one in client.get("/api/kept").json()] == [("cat.mp4", "offline")]
+    client.delete("/api/labels/1").raise_for_status()
+    assert [row.get("absent") for row in load_rows(tmp_path / "old/labels.jsonl")] == [True]

@@ -7,6 +7,7 @@ import re
 import shutil
 import threading
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import opentimelineio as otio
@@ -17,9 +18,11 @@ from planted_features import load_rows
 from playwright.sync_api import expect, sync_playwright
 
 import whenwhere
+from whenwhere.api import train
 from whenwhere.api.engine import Engine
 from whenwhere.core.progress import track
 from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.models.folder import read_card
 from whenwhere.video.reader import open_video
 
 PATIENCE_MS = 120_000
@@ -179,7 +182,7 @@ def test_the_sentence_the_results_and_the_player_agree(page, serve, own_library,
     expect(page.locator("#status")).to_have_text(re.compile(r"^bad.png: The example cannot be read as a picture[^<]*$"))
     page.set_input_files("#image", example := shutil.copy(FOOTAGE / "rocket.jpg", tmp_path))
     expect(page.locator("#example")).to_be_visible()
-    os.unlink(example)  # noqa: PTH108
+    Path(example).unlink()
     page.fill("#query", "")
     page.click("text=Apply")
     is_open_at(page, "0:07.0 – 0:13.0")
@@ -328,3 +331,30 @@ def test_what_is_said_is_found_and_shown_beside_the_player(page, serve, own_libr
     expect(page.locator("#teach [data-verdict=right]")).to_be_disabled()
     page.click("#transcript >> text=Smile")
     expect(page.locator("#now")).to_have_text(re.compile("0:1[4-7]"))
+
+
+def test_adapting_gives_a_verdict_and_a_way_back(page, serve, own_library, monkeypatch):
+    def scores():
+        found = page.request.post(f"{address}api/search", data={"query": "a cat"}).json()
+        return [moment["score"] for moment in found["moments"]]
+
+    def adapt(target, out, sentences, model):  # Three videos are too few to show a gain, so a stored model stands in.
+        assert (target, sentences.read_text().splitlines()) == (own_library, ["a cat", "a rocket"])
+        shutil.copytree(Path(__file__).parents[1] / "stored/moment-default-format-2", out, dirs_exist_ok=True)
+        card = read_card(out)
+        card.outcome["candidates"] = [{"kept": True}]
+        (out / "model.json").write_text(card.model_dump_json())
+
+    monkeypatch.setattr(train, "adapt", adapt)
+    page.goto(address := serve(own_library))
+    before = scores()
+    page.click("[data-pane=adapt]")
+    page.fill("#events", "a cat\na rocket")
+    page.click("#adapt")
+    expect(page.locator("#verdict")).to_contain_text("now use the adapted model")
+    assert (adapted := scores()) != before
+    serve(own_library)
+    assert scores() == adapted
+    page.click("#switch")
+    expect(page.locator("#verdict")).to_contain_text("switched off")
+    assert scores() == before

@@ -9,7 +9,7 @@ import "./jobs.js";
 import { adoptStoredList } from "./kept.js";
 import "./keys.js";
 import "./library.js";
-import { tick } from "./media.js";
+import * as media from "./media.js";
 import { attempt } from "./messages.js";
 import { close, drawPlayer } from "./player.js";
 import "./search.js";
@@ -41,9 +41,15 @@ addEventListener("click", ({ target }) => {
 for (const button of all("#modes button")) button.onclick = () => go({ mode: button.dataset.mode });
 for (const button of all("#panes button")) button.onclick = () => update({ pane: button.dataset.pane });
 
+let drawn;
+watch(["open", "facts", "trouble", "mode", "transcript"], () => (drawn = null));
+
 function draw() {
   requestAnimationFrame(draw);
-  tick();
+  media.tick();
+  const playback = [media.now(), media.isPlaying(), media.isShowing(), media.isConverting()].join();
+  if (playback === drawn) return;
+  drawn = playback;
   drawPlayer();
   drawTimeline();
   drawTranscript();
