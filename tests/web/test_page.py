@@ -245,8 +245,10 @@ def test_a_long_variable_rate_mkv_plays_and_trims_by_its_own_frames(page, serve,
     press(page, "o")
     is_open_at(page, "0:25.3 – 2:59.5")
 
-    page.evaluate("document.querySelectorAll('video').forEach(v => v.playbackRate = v.defaultPlaybackRate = 16)")
-    seek(page, 128)
+    seek(page, 134.7)
+    page.click("#play")
+    expect(page.locator("#now")).to_have_text(re.compile(r"2:(15\.[1-9]|1[6-9]|[2-5])"))  # Into the next chunk.
+    seek(page, 178.8)
     page.click("#play")
     expect(page.locator("#now")).to_have_text("2:59.50")
     expect(page.locator("#play")).to_have_text("Play")
