@@ -1,10 +1,13 @@
-"""Tubes on basketball: training on court, and adapting to broadcast with the supplement's GBA × TEX ablation.
+"""The supplement's GBA × TEX table, from day to CCTV, with the true vIoU of the pseudo-labels by epoch.
 
 Models are kept in runs/, so the command resumes where it stopped.
 """
 
+import argparse
 import logging
+from pathlib import Path
 
+import numpy as np
 from evaluation_data import data_folder
 from seeds import SEEDS, over_seeds, print_table
 
@@ -15,39 +18,43 @@ VARIANTS = {"AFA + TFT": [], "+ GBA": ["graph"], "+ TEX": ["expansion"], "+ both
 METRICS = ["m_vIoU", "m_tIoU", "vIoU@0.3", "vIoU@0.5"]
 
 
-def rows(name):
-    return data_folder() / "basketball" / f"{name}.jsonl"
+def ablate(preset, seeds, source, target, test):
+    runs = Path("runs/tube-ablation", preset)
+    sources = [whenwhere.train(source, runs / f"source-{seed}", preset=preset, seed=seed) for seed in seeds]
+    models = {"untrained": [None]} if preset == "default" else {}
+    baselines = ["source only", *models]
+    models["source only"] = sources
+    options = {"source": source, "fallback": False, "plugin": Path(__file__).with_name("tube_label_quality.py")}
+    for name, extra in VARIANTS.items():
+        recipe = {"techniques": {own: {} for own in BASE + extra} | {"label_quality": {"truth": str(target)}}}
+        models[name] = [
+            whenwhere.adapt(
+                target,
+                runs / "-".join(["adapted", *extra, str(seed)]),
+                model=start,
+                recipe=recipe,
+                seed=seed,
+                **options,
+            )
+            for seed, start in zip(seeds, sources, strict=True)
+        ]
+    print_table(preset, {name: over_seeds(test, own, boxes=True) for name, own in models.items()}, METRICS, baselines)
+    print("\n| Pseudo-labels' m_vIoU, by epoch | All | Kept by TFT |\n|---|---|---|")
+    for name in VARIANTS:
+        print(f"| {name} | {by_epoch(models[name], 'truth/all')} | {by_epoch(models[name], 'truth/kept')} |")
 
 
-def trained(domain):
-    return [whenwhere.train(rows(f"{domain}-train"), f"runs/tube-ablation/{domain}-{s}", seed=s) for s in SEEDS]
-
-
-def adapted(sources, extra):
-    for seed, model in zip(SEEDS, sources, strict=True):
-        out = f"runs/tube-ablation/adapted-{'-'.join([*extra, str(seed)])}"
-        yield whenwhere.adapt(
-            rows("broadcast-train"),
-            out,
-            source=rows("court-train"),
-            model=model,
-            techniques=BASE + extra,
-            fallback=False,
-            seed=seed,
-        )
-
-
-def scores(domain, models):
-    return {name: over_seeds(rows(f"{domain}-test"), listed, boxes=True) for name, listed in models.items()}
+def by_epoch(models, curve):
+    points = np.reshape([point for model in models for point in model.card.outcome["curves"].get(curve, [])], (-1, 2))
+    return ", ".join(f"{points[points[:, 0] == epoch, 1].mean():.1f}" for epoch in np.unique(points[:, 0]))
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("presets", nargs="*", default=["paper-small", "default"])
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
+    arguments = parser.parse_args()
     logging.getLogger("whenwhere").setLevel(logging.ERROR)
-    sources = trained("court")
-    print_table(
-        "court-test", scores("court", {"untrained": [None], "trained on court": sources}), METRICS, ["untrained"]
-    )
-    models = {"untrained": [None], "source only": sources}
-    models |= {name: adapted(sources, extra) for name, extra in VARIANTS.items()}
-    models["trained on broadcast's labels"] = trained("broadcast")
-    print_table("broadcast-test", scores("broadcast", models), METRICS, ["source only", "untrained"])
+    files = [data_folder() / "actions" / f"{name}.jsonl" for name in ("day-train", "cctv-target", "cctv-test")]
+    for preset in arguments.presets:
+        ablate(preset, arguments.seeds, *files)

@@ -2,9 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from blinking import write_blinking
 from torch.nn.functional import normalize
 
 import whenwhere
+from whenwhere.adaptation.adversarial import reverse
 from whenwhere.adaptation.expansion import TemporalExpansion
 from whenwhere.adaptation.graph import graph_distance
 from whenwhere.adaptation.threshold import ThresholdFilter
@@ -51,38 +53,55 @@ def test_the_graph_distance_ignores_order_but_not_roles_and_can_be_learned():
     assert distance < 0.05
 
 
-@pytest.fixture
-def curves(shapes, tiny_paper, tmp_path):
-    """The curves of a short adaptation of one tiny source model."""
-    source, network = shapes / "source-train/rows.jsonl", tiny_paper | {"augment": False, "frames": 6, "layers": 1}
-    start = whenwhere.train(source, tmp_path / "start", preset="paper", epochs=0, recipe={"network": network})
-
-    def adapt(**techniques):
-        training = {"batch": 2, "batches_per_step": 1, "learning_rate": 3e-3, "min_epoch_steps": 10, "clip_norm": 1}
-        recipe = {"training": training, "techniques": techniques}
-        options = {"source": source, "model": start, "epochs": 4, "recipe": recipe, "overwrite": True}
-        outcome = whenwhere.adapt(shapes / "target-train/rows.jsonl", tmp_path / "m", **options).card.outcome
-        return {name: [value for _, value in curve] for name, curve in outcome["curves"].items()}
-
-    return adapt
+TECHNIQUES = ["teacher", "adversarial", "threshold", "graph", "expansion"]
 
 
-def test_discriminators_learn_and_reversal_fights_them(curves):
-    levels = ["visual", "textual", "frame", "video"]
-    free, fought = (curves(adversarial=dict.fromkeys(levels, weight)) for weight in (0, 30))
-    assert free["discriminator/visual"][-1] > 0.9
-    assert (
-        sum(fought[f"loss/adversarial_{n}"][-1] for n in levels)
-        > sum(free[f"loss/adversarial_{n}"][-1] for n in levels) + 0.3
+@pytest.fixture(scope="module")
+def haze(tiny_paper, tmp_path_factory):
+    """Hazy test rows, and a function that adapts a model trained in clear air to other hazy rows."""
+    source, target, test = (
+        write_blinking(tmp_path_factory.mktemp("blinking"), clips, seed, haze)
+        for seed, (clips, haze) in enumerate([(48, 0), (48, 0.5), (16, 0.5)])
     )
+    sizes = {"width": 32, "heads": 2, "layers": 1, "feed_forward": 32, "frames": 6, "short_side": 32}
+    calm = {"dropout": 0, "head_dropout": 0, "input_dropout": 0.1, "augment": False}
+    recipe = {"network": sizes | calm | {"backbone": tiny_paper["backbone"]}}
+
+    def options(steps):
+        training = {"min_epoch_steps": steps, "learning_rate": 3e-3}
+        return {"out": tmp_path_factory.mktemp("model"), "epochs": 1, "recipe": recipe | {"training": training}}
+
+    def adapt(steps, techniques):
+        return whenwhere.adapt(target, source=source, model=start, techniques=techniques, **options(steps))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("whenwhere.api.train.write_report", lambda *arguments: None)
+        start = whenwhere.train(source, preset="paper-small", **options(120))
+        yield test, adapt
 
 
-def test_the_student_learns_the_teachers_boxes_and_graphs_draw_together(curves):
-    def run(weight):
-        logged = curves(teacher={"momentum": 1, "weight": weight}, graph={"weight": 30 * weight})
-        return logged["loss/target_l1"][-1] / weight, logged["loss/graph"][-1] / weight
+def test_the_whole_method_beats_source_only_on_rows_that_it_did_not_train_on(haze, tmp_path):
+    test, adapt = haze
+    scores = []
+    for techniques in (TECHNIQUES, []):
+        whenwhere.predict(test, answers := tmp_path / f"{len(techniques)}.jsonl", model=adapt(50, techniques))
+        scores.append(whenwhere.evaluate(test, predictions=answers)["m_vIoU"])
+    assert scores[0] > scores[1] + 1
 
-    assert all(taught < 0.8 * untaught for taught, untaught in zip(run(3), run(1e-6), strict=True))
+
+def test_each_technique_changes_the_predictions(haze):
+    test, adapt = haze
+    tubes = {
+        tuple(answer.moments[0].boxes for answer in whenwhere.predict(test, model=adapt(6, TECHNIQUES[:count])))
+        for count in range(len(TECHNIQUES) + 1)
+    }
+    assert len(tubes) == len(TECHNIQUES) + 1
+
+
+def test_reversal_passes_values_and_turns_gradients_round():
+    features = torch.tensor([2.0], requires_grad=True)
+    (reversed_features := reverse(features, 0.25)).backward()
+    assert (reversed_features.item(), features.grad.item()) == (2, -0.25)
 
 
 def test_a_refinement_needs_its_teacher(shapes, tmp_path, cli):

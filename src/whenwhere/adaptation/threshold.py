@@ -7,7 +7,7 @@ from whenwhere.core.settings import Fraction, Settings
 from whenwhere.models.tube.losses import TubeLabels, continuity
 from whenwhere.training.protocol import Run, Step, Technique
 
-_HISTORY = 512  # Clips: enough for a steady median, and few enough to follow training.
+_HISTORY = 32  # Clips: enough for a steady median, and few enough to follow a short run.
 
 
 class ThresholdFilter(Technique):
@@ -17,7 +17,7 @@ class ThresholdFilter(Technique):
 
     class Options(Settings):
         confidence: Fraction | None = None
-        """By default the median of recent clips, and at least 0.5, since training inflates actionness."""
+        """By default the median of recent clips. In a new domain a fixed level may drop every tube, or none."""
         steadiness: Fraction = 0.4
         """The least median `continuity` of the boxes, which allows for the subject's own motion."""
 
@@ -31,7 +31,7 @@ class ThresholdFilter(Technique):
         confidence = (labels.confidence * labels.inside).sum(1) / labels.inside.sum(1)
         self.fresh.append(confidence)
         recent = torch.cat([confidence, self.recent])[:_HISTORY]
-        threshold = recent.nanmedian().clamp(min=0.5) if self.options.confidence is None else self.options.confidence
+        threshold = recent.nanmedian() if self.options.confidence is None else self.options.confidence
         within = labels.inside[:, 1:] & labels.inside[:, :-1]
         ious = nn.functional.pad(continuity(labels.boxes).masked_fill(~within, torch.nan), (0, 1), value=torch.nan)
         steadiness = ious.nanmedian(1).values.nan_to_num(1)

@@ -12,17 +12,13 @@ from whenwhere.training import augmentation
 from whenwhere.training.tube_task import Origin, TubeTask, View, truth_at
 
 
-class RowTask(TubeTask):
-    """A network with no prior, whose examples are the rows themselves."""
-
+class PixelTask(TubeTask):
     def examples(self, rows: Sequence[Sample]) -> list[Sample]:
         return list(rows)
 
     def row(self, example: Sample) -> Sample:
         return example
 
-
-class PixelTask(RowTask):
     def view(self, example: Sample, random: np.random.Generator | None) -> View:
         """The two crops read the labels, so an unlabelled row is only flipped and scaled."""
         settings, video, sentence = self.settings, pictures_of(example.path), example.query

@@ -24,13 +24,16 @@ from whenwhere.models.tube.stcat import Stcat, TubeOutput
 from whenwhere.store.video_features import cached_frames
 from whenwhere.video.source import Video
 
-_HELD_CLIPS = 96  # In memory, at about 10 MB each. Others are read from the cache again.
-
 
 class MapClip(NamedTuple):
     maps: Tensor
     """[T, C, rows, columns], from the backbone."""
     sentence: str
+
+
+class _Output(TubeOutput):
+    span_logits = 3
+    """Actionness helps to choose the span (ours). A small network learns it long before it learns the boundaries."""
 
 
 class FrozenNetwork(MapNetwork):
@@ -43,6 +46,9 @@ class FrozenNetwork(MapNetwork):
 
     def forward(self, clips: Sequence[MapClip]) -> TubeOutput:
         return self.ground([self.project(clip.maps) for clip in clips], self.encode_text([c.sentence for c in clips]))
+
+    def ground(self, maps: Sequence[Tensor], text: tuple[Tensor, Tensor]) -> TubeOutput:
+        return _Output(**vars(super().ground(maps, text)))
 
     def project(self, maps: Tensor) -> Tensor:
         return self.input_proj(maps.to(device_name(), torch.float32).movedim(1, -1)).movedim(-1, 1)
@@ -74,11 +80,8 @@ class FrozenModel(MapModel):
 
 def backbone_maps(video: Video, segment: Span | None, settings: TubeSettings) -> Tensor:
     """[T, C, rows, columns] in half precision, at the segment's `inference_frames`."""
-    return _maps(video, segment, settings.backbone, settings.frames, settings.short_side)
+    backbone, frames, short_side = settings.backbone, settings.frames, settings.short_side
 
-
-@lru_cache(maxsize=_HELD_CLIPS)
-def _maps(video: Video, segment: Span | None, backbone: str, frames: int, short_side: int) -> Tensor:
     def encode(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         for picture in pictures:
             with torch.no_grad(), torch.autocast(torch.device(device_name()).type, enabled=False):
@@ -87,8 +90,7 @@ def _maps(video: Video, segment: Span | None, backbone: str, frames: int, short_
 
     times, size = inference_frames(video, segment, frames)[0], fitted(video.size, short_side, short_side)
     name = f"{converted_folder(backbone).name}/maps/{size}/{times.round(3).tolist()}"
-    with torch.inference_mode(False):  # Training reads the same tensor.
-        return torch.from_numpy(cached_frames(video.path, {name: times}, size, encode))
+    return torch.from_numpy(cached_frames(video.path, {name: times}, size, encode))
 
 
 @lru_cache(maxsize=1)
