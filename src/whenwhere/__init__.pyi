@@ -22,8 +22,10 @@ from .api.train import train as train
 from .api.upkeep import clear_cache as clear_cache
 from .api.upkeep import doctor as doctor
 from .api.upkeep import fetch as fetch
+from .core.errors import Cancelled as Cancelled
 from .core.errors import InputError as InputError
 from .core.errors import WhenwhereError as WhenwhereError
+from .core.progress import progress as progress
 from .core.results import Answer as Answer
 from .core.results import Moment as Moment
 from .core.transcript import Transcript as Transcript

@@ -51,7 +51,7 @@ def test_new_changed_moved_deleted_and_unreadable_files(drive, film, tmp_path):
     assert list(report.unreadable) == [str(drive / "broken.mp4")]
     assert report == Indexed(added=1, changed=1, moved=1, removed=1, unreadable=report.unreadable)
     assert names(library)["launch.mp4"] == before["space.mp4"]
-    assert len(list((library / "arrays").glob("*.npy"))) == len(names(library)) == 3
+    assert len(list((library / "arrays").glob("*.npy"))) // 2 == len(names(library)) == 3
 
 
 def test_a_changed_file_is_not_answered_from_its_old_features(drive, tmp_path, caplog):
@@ -110,7 +110,7 @@ def test_kills_at_random_points_lose_and_double_nothing(tmp_path):
         return [(e.path, e.duration, Library(folder).features(e).vectors.tobytes()) for e in Library(folder).entries()]
 
     assert held(library) == held(tmp_path / "clean")
-    assert len(held(library)) == len(list((library / "arrays").glob("*.npy"))) == 24
+    assert len(held(library)) == len(list((library / "arrays").glob("*.npy"))) // 2 == 24
 
 
 def test_labels_train_a_model_that_searches_with_no_footage_and_no_cache(drive, tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,29 +7,34 @@ from hypothesis import strategies as st
 
 from whenwhere.core.features import VideoFeatures, grid, unit
 from whenwhere.core.spans import span_iou
-from whenwhere.models.moment.decoding import choose_spans
+from whenwhere.models.moment.bouts import find_runs
+from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.growth import grow, grown_spans
 from whenwhere.models.moment.prior import shipped_prior
 from whenwhere.models.moment.query import QueryEmbedding
-from whenwhere.models.moment.refinement import refine_span
 from whenwhere.models.moment.temporal_map import TemporalMap
-from whenwhere.models.moment.terms import SpanScores
+from whenwhere.models.moment.wording import asks_presence, opposite, subject_and_predicate
 
 RANDOM = np.random.default_rng(0)
 BACKGROUND = unit(RANDOM.normal(size=(50, 128)))
 SCENE, SENTENCE = unit(RANDOM.normal(size=(2, 128)))
 
 
-def scored(video):
-    return SpanScores(video, QueryEmbedding(BACKGROUND, SENTENCE).relevance(video), shipped_prior(1).span_weights)
+def mapped(vectors, cuts=()):
+    structure = np.column_stack([np.isin(range(len(vectors)), cuts), np.zeros(len(vectors))])
+    return TemporalMap(VideoFeatures(vectors, grid(len(vectors), 1), "x", structure), BACKGROUND)
+
+
+def best_spans(video, top, **vectors):
+    query = QueryEmbedding(BACKGROUND, shipped_prior().steps_of("x"), SENTENCE, **vectors)
+    return np.array([proposal.span for proposal in CorrectedPrior("x").propose(video, query, top, 0.3)])
 
 
 def ranked(steps, events, top):
     vectors = SCENE + np.random.default_rng(steps).normal(0, 0.01, (steps, 128))
     for start, end in events:
         vectors[start:end] += 0.4 * SENTENCE
-    outline = TemporalMap(VideoFeatures(vectors, grid(steps, 1), "x"), BACKGROUND)
-    return outline.seconds()[choose_spans(outline.seconds(), scored(outline).logits, top, 0.3)]
+    return best_spans(mapped(vectors), top)
 
 
 @pytest.mark.parametrize("length", [2, 45, 180, 1200])
@@ -64,10 +71,41 @@ def test_growth_ranks_five_spans():
     assert grown_spans(scores, 5, 0.8, 0.5)[:, 0].tolist() == [7, 22, 12, 17, 2]
 
 
-@pytest.mark.parametrize(("neighbour", "expected"), [(0, (20, 23)), (0.35, (20, 28))])
-def test_a_brief_match_is_parted_from_a_neighbour_only_if_that_is_no_match(neighbour, expected):
-    vectors = np.tile(SCENE, (40, 1))
-    vectors[20:23] += 0.6 * SENTENCE
-    vectors[23:28] += neighbour * SENTENCE
-    prior = scored(TemporalMap(VideoFeatures(vectors, grid(40, 1), "x"), BACKGROUND))
-    assert refine_span(prior, QueryEmbedding(BACKGROUND, SENTENCE), 20, 28) == expected
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_action_is_told_from_its_reverse_by_its_direction(sign):
+    """Two shots hold the same two pictures, in opposite orders."""
+    posture, *scenes = unit(RANDOM.normal(size=(5, 128)))
+    vectors = np.repeat(scenes, 2, axis=0)
+    vectors[2:6] += 0.4 * SENTENCE + 0.2 * np.outer([-1, 1, 1, -1], posture)
+    vectors[2:6] -= np.outer(vectors[2:6] @ SENTENCE - 0.4, SENTENCE)
+    [span] = best_spans(mapped(vectors, [2, 4, 6]), 1, opposite=SENTENCE - sign * posture).tolist()
+    assert span == ([2, 4] if sign > 0 else [4, 6])
+
+
+@given(st.lists(st.tuples(st.integers(-40, 40), st.booleans()), min_size=1, max_size=8))
+def test_runs_are_the_best_of_all_paths(steps):
+    odds, cuts = np.array([value for value, _ in steps]) / 10, [n for n, (_, cut) in enumerate(steps) if cut and n]
+    costs = np.where(np.isin(range(len(odds) + 1), [0, *cuts, len(odds)]), 0.5, 1.5)
+
+    def worth(path):
+        return odds @ path - costs @ np.abs(np.diff(path, prepend=0, append=0))
+
+    found = np.zeros(len(odds))
+    for first, last in find_runs(mapped(np.tile(SCENE, (len(odds), 1)), cuts), odds):
+        found[first:last] = 1
+    assert worth(found) == pytest.approx(max(map(worth, product([0, 1], repeat=len(odds)))))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "reverse", "presence"),
+    [
+        ("A man sits down.", "a man stands up.", False),
+        ("she is opening the door", "she is closes the door", False),
+        ("someone enters the room", "someone leaves the room", True),
+        ("a red car drives past", None, True),
+        ("an open door", None, True),
+        ("a person walks", None, False),
+    ],
+)
+def test_wording(sentence, reverse, presence):
+    assert (opposite(sentence), asks_presence(subject_and_predicate(sentence)[1])) == (reverse, presence)

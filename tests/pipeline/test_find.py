@@ -11,6 +11,8 @@ from planted_features import load_rows, write_rows
 import whenwhere
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.demo import shot_pictures, write_film
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.store.video_features import encode_video
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,18 @@ def test_what_is_absent_is_not_found(film, cli):
     assert (answer["found"], len(answer["moments"])) == (False, 2)
     assert list(answer["moments"][0]) == ["video", "start", "end", "score", "boxes"]
     assert "Nothing matches" in cli("find", film, "driving a car")
+
+
+def test_a_brief_shot_is_found_to_the_frame(tmp_path):
+    pictures = [*shot_pictures("bricks", 37), *shot_pictures("cat", 13), *shot_pictures("grass", 41)]
+    file = encode(tmp_path / "a.mp4", np.arange(91) / 25, rate=25, pictures=pictures)
+    best = whenwhere.find(file, "a cat", fast=True).moments[0]
+    assert (best.start, best.end) == (37 / 25, 50 / 25)
+
+
+def test_a_time_lapse_has_a_step_for_each_frame_at_most(tmp_path):
+    file = encode(tmp_path / "a.mkv", np.arange(20) * 8000, pictures=list(shot_pictures("cat", 20)))
+    assert 19 <= len(encode_video(file, load_encoder("clip-b32")).vectors) <= 20
 
 
 def test_a_rewritten_file_is_answered_afresh(tmp_path):
@@ -59,6 +73,7 @@ def test_predictions_keep_the_rows_order_and_equal_single_answers(film, tmp_path
         alone = cli("find", film, query, "--top", 10, "--json")
         assert answer == alone | {"moments": [moment | {"video": video} for moment in alone["moments"]]}
     assert "--overwrite" in cli("predict", rows, "--out", tmp_path / "out.jsonl", status=2)
+    assert "the input itself" in cli("predict", rows, "--out", tmp_path / "a.mp4", "--overwrite", status=2)
 
 
 @pytest.mark.parametrize(("encoder", "width", "message"), [("clip-b32", 300, "300 wide"), ("vgg", 512, "has vgg")])
@@ -74,6 +89,7 @@ def test_foreign_features_are_refused(tmp_path, cli, encoder, width, message):
         ([" "], "no words"),
         (["x", "--top", 0], "--top"),
         (["x", "--model", "nowhere"], "model.json"),
+        (["x", "--threshold", 50], "between 0 and 1"),
         (["x", "--oops"], "oops"),
     ],
 )

@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,10 @@ from planted_features import write_rows
 import whenwhere
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.encoders.dual import Encoder
+from whenwhere.encoders.hub import ModelUnavailable
 from whenwhere.pipeline.scanning import Bout, Scan
+from whenwhere.pipeline.second_stage import is_available
 from whenwhere.video.source import Frame
 from whenwhere.video.writer import write_video
 
@@ -25,10 +29,46 @@ def test_every_occurrence_is_found_across_videos(library):
     assert places(whenwhere.search("a cat", library, every=True)) == CATS
 
 
-def test_scores_are_those_of_find(library, footage):
-    assert (
-        whenwhere.search("a rocket", library).moments[0] == whenwhere.find(footage / "space.mp4", "a rocket").moments[0]
-    )
+def test_scores_are_those_of_find_less_an_allowance_for_size(library, footage):
+    found = whenwhere.find(footage / "space.mp4", "a rocket").moments[0]
+    assert whenwhere.search("a rocket", library, folder="space.mp4").moments[0] == found
+    among_more = whenwhere.search("a rocket", library).moments[0]
+    assert (among_more.start, among_more.end) == (found.start, found.end)
+    assert 0.5 < among_more.score < found.score
+
+
+def test_every_and_scan_agree_at_any_threshold(library, footage):
+    for threshold, count in [(0.5, 2), (0.9999, 0)]:
+        answer = whenwhere.find(footage / "home/pets.mp4", "a cat", every=True, threshold=threshold)
+        scan = whenwhere.scan(footage / "home/pets.mp4", ["a cat"], threshold=threshold)
+        assert {(m.start, m.end, m.score) for m in answer.moments} == {bout[2:] for bout in scan.bouts}
+        assert (len(scan.bouts), answer.found, bool(scan.near_misses)) == (count, count > 0, count == 0)
+    assert (scan.near_misses[0].start, scan.near_misses[0].end) in [(6, 11), (20, 24)]
+
+
+def test_every_says_when_there_are_more(library, caplog):
+    assert len(whenwhere.search("a cat", library, every=True, top=2).moments) == 2
+    assert "there are more" in caplog.text
+
+
+def test_scan_goes_on_after_a_file_that_it_cannot_read(footage, tmp_path):
+    shutil.copy(footage / "space.mp4", tmp_path)
+    (tmp_path / "half.mp4").write_bytes((footage / "home/pets.mp4").read_bytes()[:500])
+    scan = whenwhere.scan(tmp_path, ["a rocket"])
+    assert ([bout[2:4] for bout in scan.bouts], list(scan.unreadable)) == ([(7, 13)], [str(tmp_path / "half.mp4")])
+
+
+def test_without_the_second_stage_the_first_answers_and_says_so(footage, monkeypatch, caplog):
+    def prepare(encoder):
+        raise ModelUnavailable("No network.")
+
+    monkeypatch.setattr(Encoder, "prepare", prepare)
+    monkeypatch.setattr("whenwhere.pipeline.evidence.is_available", is_available.__wrapped__)
+    pets = footage / "home/pets.mp4"
+    assert whenwhere.find(pets, "a cat") == whenwhere.find(pets, "a cat", fast=True)
+    assert "first stage answers alone" in caplog.text
+    monkeypatch.undo()
+    assert whenwhere.find(pets, "a cat") != whenwhere.find(pets, "a cat", fast=True)
 
 
 def test_nothing_matches(library, cli):
@@ -56,6 +96,7 @@ def test_a_phrase_to_exclude(library):
     assert (shown(CATS), shown(rabbit_in_view)) == (3, 1)
     assert (shown(CATS, "a cat"), shown(rabbit_in_view, "a cat")) == (0, 1)
     assert (shown(CATS, "a cartoon rabbit"), shown(rabbit_in_view, "a cartoon rabbit")) == (3, 0)
+    assert places(whenwhere.search("an animal", library, exclude="a cartoon rabbit", top=3)) == CATS
 
 
 def test_a_region_finds_a_small_subject_at_the_edge_of_a_still_scene(tmp_path):
@@ -108,7 +149,9 @@ def test_absent_rows_give_precision_and_recall(footage, tmp_path, cli):
         {"video": space, "query": "a cat", "start": 0, "end": 5},
         {"video": space, "query": "a rocket", "absent": "yes"},
     ]
-    result = cli("evaluate", write_rows(tmp_path / "l.jsonl", rows), "--json")
+    result = cli("evaluate", write_rows(tmp_path / "l.jsonl", rows), "--count", "--json")
+    counted = {"precision": 66.67, "recall": 66.67, "event_F1": 66.67, "count_error": 0.5, "seconds_error": 2.75}
+    assert result["counting"] == {"untrained": counted}
     assert result["sentences"]["a cat"] == {"precision": 100, "recall": 50, "present": 2, "absent": 1}
     assert result["sentences"]["a rocket"] == {"precision": 0, "recall": None, "present": 0, "absent": 1}
     assert result["precision"] == pytest.approx(50)

@@ -1,4 +1,4 @@
-"""Long videos with close keyframes are looked at coarsely, then closely."""
+"""Videos that are costly to decode are sampled sparsely, and then densely where it matters."""
 
 import shutil
 
@@ -9,13 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import whenwhere
-from whenwhere.core.features import grid
 from whenwhere.datasets.demo import shot_pictures
 from whenwhere.encoders.dual import Encoder
 from whenwhere.store.library import Library
 from whenwhere.video.keyframes import Packets, plan_keyframes
 
 EVEN_KEYFRAMES = {"preset": "superfast", "x264-params": "keyint=16:scenecut=0"}
+ROCKET = pytest.approx((50, 62), abs=0.6)
+
+
+@pytest.fixture(autouse=True)
+def all_are_costly(monkeypatch):
+    monkeypatch.setattr("whenwhere.store.sparse_features.DENSE_PIXELS", 0)
 
 
 def save(file, pictures):
@@ -49,28 +54,41 @@ def best(answer):
 
 
 def test_brief_events_and_soft_ends_are_found_from_half_the_frames(long, encoded):
-    assert best(whenwhere.find(long, "a cat")) == (33, 35)
-    assert best(whenwhere.find(long, "a rocket on its launch pad")) == (50, 62)
-    assert 20 <= len(encoded) <= 50
+    assert best(whenwhere.find(long, "a cat", fast=True)) == (33, 35)
+    assert best(whenwhere.find(long, "a rocket on its launch pad", fast=True)) == ROCKET
+    assert 20 <= len(encoded) <= 55
+
+
+def test_brief_events_between_the_keyframes_of_a_grainy_still_scene_are_all_indexed(tmp_path):
+    scene, cat = (next(shot_pictures(name, 1))[::2, ::2][:134] for name in ("coffee", "cat"))
+    (visited := scene.copy())[:, :120] = cat[:, 60:180]
+    random, starts = np.random.default_rng(0), [5, 17, 25, 41, 53, 61]
+    shown = [visited if any(start <= n / 4 < start + 2 for start in starts) else scene for n in range(4 * 68)]
+    grainy = [(picture + random.normal(0, 8, (134, 240, 1))).clip(0, 255).astype(np.uint8) for picture in shown]
+    whenwhere.index(save(tmp_path / "videos/a.mp4", grainy).parent, tmp_path / "l")
+    assert Library(tmp_path / "l").sparse()
+    answer = whenwhere.search("a cat", tmp_path / "l", every=True)
+    assert sorted((moment.start, moment.end) for moment in answer.moments) == [(start, start + 2) for start in starts]
 
 
 def test_an_answer_does_not_depend_on_earlier_questions(long, own_cache):
-    alone = whenwhere.find(long, "a brick wall")
-    whenwhere.find(long, "a rocket")
-    whenwhere.find(long, "a cat", thorough=True)
-    assert whenwhere.find(long, "a brick wall") == alone
+    alone = whenwhere.find(long, "a brick wall", fast=True)
+    whenwhere.find(long, "a rocket", fast=True)
+    whenwhere.find(long, "a cat", thorough=True, fast=True)
+    assert whenwhere.find(long, "a brick wall", fast=True) == alone
 
 
-def test_a_coarse_library_looks_closer_and_can_be_made_thorough(long, tmp_path):
+def test_a_sparse_library_samples_ends_densely_and_can_be_made_thorough(long, tmp_path, caplog):
     drive = shutil.copytree(long.parent, tmp_path / "drive")
     whenwhere.index(drive, library := tmp_path / "library")
-    assert Library(library).coarse()
-    assert best(whenwhere.search("a rocket on its launch pad", library)) == (50, 62)
-    assert [(bout.start, bout.end) for bout in whenwhere.scan(library, ["a rocket"]).bouts] == [(50, 62)]
+    assert Library(library).sparse()
+    assert best(whenwhere.search("a rocket on its launch pad", library)) == ROCKET
+    assert [(bout.start, bout.end) for bout in whenwhere.scan(library, ["a rocket"], fast=True).bouts] == [ROCKET]
     assert whenwhere.index(drive, library, thorough=True).changed == 1
-    assert not Library(library).coarse()
+    assert not Library(library).sparse()
     shutil.rmtree(drive)
-    assert best(whenwhere.search("a rocket on its launch pad", library)) == (50, 62)
+    assert best(whenwhere.search("a rocket on its launch pad", library)) == ROCKET
+    assert "first stage alone" in caplog.text
 
 
 def test_a_still_view_is_encoded_only_when_it_changes(tmp_path, encoded):
@@ -82,16 +100,11 @@ def test_a_still_view_is_encoded_only_when_it_changes(tmp_path, encoded):
     assert 3 <= len(encoded) <= 8
 
 
-@given(st.lists(st.integers(1, 10**5), min_size=30, max_size=300), st.integers(3, 30))
-def test_a_glance_sees_every_shot_and_leaves_no_long_gap(sizes, interval):
+@given(st.lists(st.integers(1, 10**5), min_size=30, max_size=300), st.integers(1, 60))
+def test_a_plan_samples_every_shot_and_leaves_no_long_gap(sizes, interval):
     seconds = np.arange(len(sizes)) / 5
-    glance = plan_keyframes(
-        Packets(seconds, np.array(sizes), np.arange(len(sizes)) % interval == 0), grid(len(sizes) / 5, 1)
-    )
-    assert (glance is None) == (interval > 20)
-    if glance:
-        seen, shots = np.isfinite(glance.times), glance.after_cut.cumsum()
-        assert set(shots[seen]) == set(shots)
-        assert (
-            0 <= np.diff(glance.times[seen], prepend=0).min() <= np.diff([*glance.times[seen], seconds[-1]]).max() < 6
-        )
+    plan = plan_keyframes(Packets(seconds, np.array(sizes), np.arange(len(sizes)) % interval == 0), len(sizes) / 5)
+    sampled, shots = np.isfinite(plan.times), plan.after_cut.cumsum()
+    assert set(shots[sampled]) == set(shots)
+    assert (np.searchsorted(plan.starts, plan.times[sampled], "right") - 1 == np.flatnonzero(sampled)).all()
+    assert np.diff([0, *plan.times[sampled], seconds[-1]]).max() < 6.5

@@ -74,11 +74,11 @@ def test_an_old_library_is_migrated_without_encoding(number, tmp_path, monkeypat
     monkeypatch.setattr(update, "SAMPLING", "even")
     monkeypatch.setattr(tasks, "load_encoder", None)
     plug_in(library := old_library(number, tmp_path), tmp_path)
-    arrays, sparse = held(library.arrays), library.coarse()
+    arrays, sparse = held(library.arrays), library.sparse()
     assert whenwhere.index(None, library.folder) == update.Indexed(unchanged=2)
     with library.database() as database:
         assert database.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)
-    assert (held(library.arrays), library.coarse(), len(library.with_segments())) == (arrays, sparse, 2)
+    assert (held(library.arrays), library.sparse(), len(library.with_segments())) == (arrays, sparse, 2)
     assert add_label(library, library.entries()[0], "a drink", (0, 4), absent=False) == 3
     rows = [json.loads(line) for line in (library.folder / "labels.jsonl").read_text().splitlines()]
     assert [(row["query"], "absent" in row) for row in rows] == [("my pet", 0), ("my pet", 1), ("a drink", 0)]
@@ -93,11 +93,11 @@ def test_another_sampling_rereads_online_videos_and_keeps_them_dense(tmp_path, m
     monkeypatch.setattr(update, "SAMPLING", "new")
     monkeypatch.setattr(tasks, "read_video", read)
     library = old_library(2, tmp_path)
-    sparse = library.coarse()
+    sparse = library.sparse()
     assert whenwhere.index(None, library.folder) == update.Indexed(offline=2)
     assert set(library.samplings().values()) == {"even"}
     plug_in(library, tmp_path)
     assert whenwhere.index(None, library.folder) == update.Indexed(changed=2)
-    assert (set(library.samplings().values()), library.coarse()) == ({"new"}, sparse)
+    assert (set(library.samplings().values()), library.sparse()) == ({"new"}, sparse)
     assert [(e.duration, library.features(e).edges.tolist()) for e in library.entries()] == 2 * [(7, [0, 0.5, 7])]
     assert whenwhere.index(None, library.folder) == update.Indexed(unchanged=2)

@@ -108,3 +108,9 @@ def test_a_model_of_format_1_opens_and_trains_on(planted, tmp_path):
     assert whenwhere.evaluate(planted / "test/rows.jsonl", model=stored)["mIoU"] == pytest.approx(91.3, abs=2)
     later = whenwhere.train(planted / "source/rows.jsonl", tmp_path, model=stored, epochs=1, recipe=QUICK)
     assert whenwhere.evaluate(planted / "test/rows.jsonl", model=later)["mIoU"] > 75
+
+
+@pytest.mark.parametrize(("name", "own"), [("moment-default-format-2", 63.72), ("moment-paper-format-2", 100)])
+def test_models_of_format_2_open_whole(planted, name, own):
+    result = whenwhere.evaluate(planted / "test/rows.jsonl", model=Path(__file__).parents[1] / "stored" / name)
+    assert result["mIoU"] == pytest.approx(own, abs=1)  # What its own release gave.

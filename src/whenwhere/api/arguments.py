@@ -4,11 +4,15 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.core.paths import LABELS, PICTURE_SUFFIXES, hdf5_file
 from whenwhere.core.results import Region
+
+if TYPE_CHECKING:
+    from whenwhere.pipeline.moments import Options
 
 MAX_TOP = 1000
 """Each moment asked for is decoded and ranked, so this bounds the time of one question."""
@@ -39,6 +43,14 @@ def chosen_top(top: int | None, usual: int, boxes: bool) -> int:
     if not 1 <= top <= MAX_TOP:
         raise InputError(f"--top is {top}. Ask for 1 to {MAX_TOP} moments.")
     return top
+
+
+def chosen_options(threshold: float, thorough: bool = False, fast: bool = False, every: bool = False) -> "Options":
+    from whenwhere.pipeline.moments import Options
+
+    if not 0 < threshold < 1:
+        raise InputError(f"--threshold is {threshold}. Give a score between 0 and 1, such as 0.3.")
+    return Options(thorough, fast, every, threshold)
 
 
 def chosen_region(region: Sequence[float] | None) -> Region | None:

@@ -8,17 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from whenwhere.api.arguments import chosen_region
+from whenwhere.api.arguments import chosen_options
 from whenwhere.api.search import Searcher
 from whenwhere.api.speech import said_hits
 from whenwhere.core.results import Moment, Region
-from whenwhere.models.moment.query import QueryEmbedding
-from whenwhere.pipeline.moments import FOUND as FOUND
-from whenwhere.pipeline.scanning import Scan, scan_videos
+from whenwhere.pipeline.question import Question
+from whenwhere.pipeline.scanning import Scan
 from whenwhere.pipeline.searching import Hit
 from whenwhere.store.library import Entry
 from whenwhere.store.library_labels import Label
-from whenwhere.store.library_view import LibraryView
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Engine:
         self.library = self._searcher.library
         self._embed(Query("a person"))  # Loads the encoder, so that the first search is as quick as the rest.
 
-    def _embed(self, query: Query) -> QueryEmbedding:
+    def _embed(self, query: Query) -> Question:
         return self._searcher.question(query.sentence, io.BytesIO(query.image) if query.image else None, query.exclude)
 
     def learn(self, labels: Sequence[Label]) -> None:
@@ -66,11 +64,11 @@ class Engine:
     def search(self, entries: Sequence[Entry], query: Query, top: int) -> list[Hit]:
         if query.said:
             return said_hits(self.library, entries, query.sentence, top)
-        return self._searcher.hits(self._embed(query), query.sentence, top, query.folder, query.region)
+        return self._searcher.hits(entries, self._embed(query), top, query.region)
 
     def curve(self, entry: Entry, query: Query) -> Curve:
-        scores = self._searcher.curve(entry, self._embed(query), query.sentence, query.region)
-        return Curve([*range(len(scores)), entry.duration], scores)
+        edges, scores = self._searcher.curve(entry, self._embed(query), query.region)
+        return Curve(edges or [entry.duration], scores)
 
     def boxed(self, entry: Entry, moment: Moment, query: Query) -> Moment:
         return self._searcher.boxed(Hit(entry, moment), query.sentence, query.region)
@@ -83,7 +81,4 @@ class Engine:
         region: Region | None,
         threshold: float,
     ) -> Scan:
-        view = LibraryView(self.library, chosen_region(region))
-        videos = ((str(entry.path), features) for entry, features in view.each(entries, thorough=True))
-        scan = scan_videos(videos, self._searcher.moments, sentences, none)
-        return Scan(scan.sentences, scan.durations, [bout for bout in scan.bouts if bout.score >= threshold])
+        return self._searcher.scan(entries, sentences, none, region, chosen_options(threshold))

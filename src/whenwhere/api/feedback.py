@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from whenwhere.api.arguments import MAX_TOP, path
 from whenwhere.api.catalogue import PROBLEMS, Catalogue, Entry, Video, listed, printable
-from whenwhere.api.engine import FOUND, Engine, Query
+from whenwhere.api.engine import Engine, Query
 from whenwhere.api.scan import MAX_SENTENCES
 from whenwhere.core.errors import InputError
-from whenwhere.core.results import Moment, Region
+from whenwhere.core.results import FOUND, Moment, Region
 from whenwhere.core.sample import clean_sentence
 from whenwhere.pipeline.scanning import Bout, Scan
 from whenwhere.store.library_labels import Label, read_labels

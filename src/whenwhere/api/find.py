@@ -3,11 +3,20 @@
 import json
 from collections.abc import Sequence
 
-from whenwhere.api.arguments import check_exists, chosen_region, chosen_top, new_file, optional_path, path
+from whenwhere.api.arguments import (
+    MAX_TOP,
+    check_exists,
+    chosen_options,
+    chosen_region,
+    chosen_top,
+    new_file,
+    optional_path,
+    path,
+)
 from whenwhere.api.export import Export
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath, write_lines
-from whenwhere.core.results import Answer
+from whenwhere.core.results import FOUND, Answer
 from whenwhere.core.sample import Sample, clean_sentence
 from whenwhere.pipeline.answers import answer_rows, load_finder
 
@@ -17,8 +26,11 @@ def find(
     sentence: str,
     *,
     top: int | None = None,
+    every: bool = False,
     boxes: bool = False,
+    threshold: float = FOUND,
     thorough: bool = False,
+    fast: bool = False,
     model: StrPath | None = None,
     encoder: str | None = None,
     detector: str | None = None,
@@ -30,17 +42,21 @@ def find(
 ) -> Answer:
     """The moments of a video, a folder of frames or a feature file that best fit the sentence.
 
-    There are `top` of them: by default five, or one with `boxes`. `save` exports them, as `export` does.
+    There are `top` of them: by default five, or one with `boxes`. With `every`, they are all that reach the
+    `threshold`. `fast` leaves out the second stage. `save` exports them, as `export` does.
     """
     boxes = boxes or follow
-    top = chosen_top(top, 5, boxes)
+    top, options = (
+        chosen_top(top, MAX_TOP if every else 5, boxes and not every),
+        chosen_options(threshold, thorough, fast, every),
+    )
     sample = Sample(str(video), clean_sentence(sentence), path(video), region=chosen_region(region))
     check_exists(sample.path)
-    saving = Export(save, pad, follow, overwrite) if save else None
-    answer = load_finder(optional_path(model), encoder, [sample.path], boxes, detector, thorough=thorough).answer(
+    saving = Export(save, pad, follow, overwrite, sample.path, *filter(None, [optional_path(model)])) if save else None
+    answer = load_finder(optional_path(model), encoder, [sample.path], boxes, detector, options=options).answer(
         sample, top
     )
-    if saving:
+    if saving and answer.moments:
         saving.write([answer])
     return answer
 
@@ -51,7 +67,9 @@ def predict(
     *,
     top: int | None = None,
     boxes: bool = False,
+    threshold: float = FOUND,
     thorough: bool = False,
+    fast: bool = False,
     model: StrPath | None = None,
     encoder: str | None = None,
     detector: str | None = None,
@@ -62,16 +80,17 @@ def predict(
     from whenwhere.datasets.media import exists
     from whenwhere.datasets.rows import read_rows
 
-    top = chosen_top(top, 10, boxes)
-    file = None if out is None else new_file(out, overwrite, path(rows))
+    top, options = chosen_top(top, 10, boxes), chosen_options(threshold, thorough, fast)
     samples = read_rows(path(rows), optional_path(media), labelled=False)
+    inputs = [path(rows), *filter(None, [optional_path(model)]), *(sample.path for sample in samples)]
+    file = None if out is None else new_file(out, overwrite, *inputs)
     if missing := [sample for sample in samples if not exists(sample.path)]:
         raise InputError(
             f"{rows}, {missing[0].place}: {missing[0].path} does not exist ({len(missing)} rows lack their video). "
             "Paths are relative to the rows file, or to --media."
         )
     finder = load_finder(
-        optional_path(model), encoder, (sample.path for sample in samples), boxes, detector, thorough=thorough
+        optional_path(model), encoder, (sample.path for sample in samples), boxes, detector, options=options
     )
     answers = answer_rows(finder, samples, top)
     if file:

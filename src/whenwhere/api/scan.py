@@ -1,22 +1,20 @@
 """Counting events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from whenwhere.api.arguments import check_exists, chosen_region, new_file, optional_path, path
+from whenwhere.api.arguments import check_exists, chosen_options, chosen_region, new_file, optional_path, path
 from whenwhere.core.errors import InputError
-from whenwhere.core.features import VideoFeatures
 from whenwhere.core.files import StrPath
-from whenwhere.core.progress import track
+from whenwhere.core.results import FOUND
 from whenwhere.core.sample import clean_sentence
 from whenwhere.datasets.media import list_media
 from whenwhere.datasets.rows import read_sentences
 from whenwhere.pipeline.answers import load_finder
 from whenwhere.pipeline.moments import MomentFinder
-from whenwhere.pipeline.scanning import Scan, scan_videos
+from whenwhere.pipeline.scanning import MAX_SENTENCES, Scan, scan_files, scan_library
 from whenwhere.store.library import Library, is_library
 from whenwhere.store.library_view import LibraryView
 
-MAX_SENTENCES = 200
 _FILES = ("bouts.csv", "per-video.csv", "per-hour.csv", "timeline.png")
 
 
@@ -26,6 +24,9 @@ def scan(
     out: StrPath | None = None,
     *,
     none: Sequence[str] = (),
+    threshold: float = FOUND,
+    thorough: bool = False,
+    fast: bool = False,
     folder: StrPath | None = None,
     region: Sequence[float] | None = None,
     model: StrPath | None = None,
@@ -44,26 +45,24 @@ def scan(
     )
     if not 1 <= len(listed) <= MAX_SENTENCES:
         raise InputError(f"There are {len(listed)} sentences. Give 1 to {MAX_SENTENCES}.")
-    files = [] if out is None else [new_file(path(out) / name, overwrite) for name in _FILES]
-    place, crop = path(footage), chosen_region(region)
+    place, crop, options = path(footage), chosen_region(region), chosen_options(threshold, thorough, fast)
     check_exists(place)
     library = Library(place) if is_library(place) else None
     place = place / folder if folder and not library else place
     paths = [] if library else list_media(place) if place.is_dir() else [place]
-    finder = load_finder(optional_path(model), encoder, paths, fixed={str(place): library.encoder if library else None})
+    inputs = [*paths, *([] if isinstance(sentences, list) else [path(sentences)])]
+    files = [] if out is None else [new_file(path(out) / name, overwrite, *inputs) for name in _FILES]
+    fixed = {str(place): library.encoder if library else None}
+    finder = load_finder(optional_path(model), encoder, paths, fixed=fixed, options=options)
     if not isinstance(finder, MomentFinder):
         raise InputError(f"{model} cannot scan. Use a moment model of the default preset, or none.")
 
-    def videos(finder: MomentFinder) -> Iterator[tuple[str, VideoFeatures]]:
-        if library:
-            view = LibraryView(library, crop)
-            entries = library.under(path(folder)) if folder else library.entries()
-            current = [entry for entry in entries if not view.is_stale(entry)]
-            yield from ((str(entry.path), features) for entry, features in view.each(current, thorough=True))
-        for file in track(paths, "Scanning", len(paths)):
-            yield str(file), finder.features(file, None, None, crop)
-
-    result = scan_videos(videos(finder), finder, listed, [clean_sentence(sentence) for sentence in none])
+    empty = [clean_sentence(sentence) for sentence in none]
+    if library:
+        view = LibraryView(library, crop)
+        result = scan_library(view, view.entries(optional_path(folder)), finder, listed, empty)
+    else:
+        result = scan_files(paths, crop, finder, listed, empty)
     if files:
         from whenwhere.reports.scans import write_scan
 

@@ -7,6 +7,7 @@ import whenwhere
 from whenwhere.cli import options
 from whenwhere.cli.options import without_json
 from whenwhere.cli.printing import show_answer, show_scan
+from whenwhere.core.results import FOUND
 
 
 def find(
@@ -15,8 +16,11 @@ def find(
     /,
     *,
     top: options.Top = None,
+    every: options.Every = False,
     boxes: options.Boxes = False,
+    threshold: options.Threshold = FOUND,
     thorough: options.Thorough = False,
+    fast: options.Fast = False,
     region: options.Region = None,
     save: options.Save = None,
     pad: options.Pad = 0,
@@ -45,8 +49,10 @@ def search(
     *,
     library: options.Library,
     top: options.Top = None,
-    every: bool = False,
+    every: options.Every = False,
     boxes: options.Boxes = False,
+    threshold: options.Threshold = FOUND,
+    fast: options.Fast = False,
     folder: options.Folder = None,
     image: Path | None = None,
     exclude: str | None = None,
@@ -66,8 +72,6 @@ def search(
     ----------
     sentence
         What to look for. With --image it may be left out.
-    every
-        Give every occurrence, and nothing else, in place of the best ten.
     image
         An example picture to look for.
     exclude
@@ -83,6 +87,9 @@ def scan(
     sentences: Path,
     out: Path,
     none: tuple[str, ...] = (),
+    threshold: options.Threshold = FOUND,
+    thorough: options.Thorough = False,
+    fast: options.Fast = False,
     folder: options.Folder = None,
     region: options.Region = None,
     model: options.Model = None,
@@ -135,7 +142,9 @@ def predict(
     out: Path,
     top: options.Top = None,
     boxes: options.Boxes = False,
+    threshold: options.Threshold = FOUND,
     thorough: options.Thorough = False,
+    fast: options.Fast = False,
     model: options.Model = None,
     encoder: options.Encoder = None,
     detector: options.Detector = None,

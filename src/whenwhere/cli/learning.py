@@ -9,6 +9,7 @@ import whenwhere
 from whenwhere.cli import options
 from whenwhere.cli.options import without_json
 from whenwhere.cli.printing import show_evaluation, show_trained
+from whenwhere.core.results import FOUND
 
 _MANY = Parameter(consume_multiple=True)
 
@@ -99,7 +100,10 @@ def evaluate(
     *,
     model: options.Model = None,
     predictions: Path | None = None,
+    count: bool = False,
+    threshold: options.Threshold = FOUND,
     thorough: options.Thorough = False,
+    fast: options.Fast = False,
     encoder: options.Encoder = None,
     detector: options.Detector = None,
     media: options.Media = None,
@@ -113,6 +117,8 @@ def evaluate(
         Labelled rows, or an official annotation file.
     predictions
         JSON Lines from `predict`, or in Moment-DETR's format.
+    count
+        Also score `scan`, on every video with every sentence. What has no row is taken to be absent.
     """
     show_evaluation(whenwhere.evaluate(**without_json(locals())), json)
 

@@ -7,7 +7,10 @@ from cyclopts import Parameter
 
 Top = Annotated[int | None, Parameter(help="How many moments to give. With --boxes the default is one.")]
 Boxes = Annotated[bool, Parameter(help="Also give the subject's box on every frame.")]
-Thorough = Annotated[bool, Parameter(help="Look at every second of long videos, and not first at keyframes.")]
+Thorough = Annotated[bool, Parameter(help="Decode every frame of long videos, and not first their keyframes.")]
+Fast = Annotated[bool, Parameter(help="Leave out the second stage: quicker, and less accurate.")]
+Every = Annotated[bool, Parameter(help="Give every occurrence, and nothing else.")]
+Threshold = Annotated[float, Parameter(help="The score from which a moment is a match.")]
 Detector = Annotated[str | None, Parameter(help="owlvit-b32 (the default), owlv2-b16, or an OWL hub name or folder.")]
 Said = Annotated[bool, Parameter(help="Look for the sentence in what is said, and not in the picture.")]
 SpeechModel = Annotated[

@@ -45,6 +45,10 @@ def show_scan(scan: "Scan") -> None:
         lengths = [bout.end - bout.start for bout in scan.bouts if bout.query == sentence]
         rows.append([str(len(lengths)), clock(sum(lengths)), sentence])
     show_table(["bouts", "in all", "sentence"], rows)
+    if misses := scan.near_misses:
+        print("\nThe nearest misses of the sentences with no bouts, which a lower --threshold would count:")
+        rows = [[f"{miss.score:.2f}", clock(miss.start), clock(miss.end), miss.query, miss.video] for miss in misses]
+        show_table(["score", "start", "end", "sentence", "video"], rows)
 
 
 def show_written(files: dict[Path, int]) -> None:
@@ -81,6 +85,11 @@ def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
         show_table(
             [*fields, "sentence"], [[*("-" if own[f] is None else str(own[f]) for f in fields), q] for q, own in listed]
         )
+    if evaluation.counting:
+        print()
+        measures = list(next(iter(evaluation.counting.values())))
+        rows = [[name, *(f"{own[measure]:.2f}" for measure in measures)] for name, own in evaluation.counting.items()]
+        show_table(["counting", *(measure.replace("_", " ") for measure in measures)], rows)
     counts = evaluation.rows
     print(f"\nIn brackets: 95% intervals. {counts.used} of {counts.read} rows were used:", end=" ")
     print(f"{counts.clamped} clamped, {counts.dropped} dropped, {counts.missing} with no video.")

@@ -14,18 +14,25 @@ class VideoFeatures:
     edges: np.ndarray
     """[T + 1], rising."""
     encoder: str
+    structure: np.ndarray | None = None
+    """[T, 2]: whether a cut starts the step, and the share of its picture that moves. Feature files have none."""
 
     @property
     def duration(self) -> float:
         return float(self.edges[-1])
 
+    @property
+    def middles(self) -> np.ndarray:
+        """[T], the time at which each step is sampled."""
+        return (self.edges[:-1] + self.edges[1:]) / 2
+
     def within(self, start: float, end: float) -> "VideoFeatures":
         """The steps from `start` to `end`, which keep their times."""
         first = min(int(np.abs(self.edges - start).argmin()), len(self.vectors) - 1)
         last = max(first + 1, int(np.abs(self.edges - end).argmin()))
-        return VideoFeatures(
-            self.vectors[first:last], np.array([start, *self.edges[first + 1 : last], end]), self.encoder
-        )
+        structure = None if self.structure is None else self.structure[first:last]
+        edges = np.array([start, *self.edges[first + 1 : last], end])
+        return VideoFeatures(self.vectors[first:last], edges, self.encoder, structure)
 
     def resampled(self, edges: np.ndarray) -> "VideoFeatures":
         """Unit vectors on other steps, each the mean of what it overlaps, weighted by time."""
@@ -58,10 +65,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
-def bank_statistics(vectors: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For [..., D] unit vectors and a bank of sentences: the similarity to beat, and how much similarity varies.
-
-    A sentence must beat the typical one of the bank, and come near the best.
-    """
-    rivals = vectors @ background.T
-    return (rivals.mean(axis=-1) + rivals.max(axis=-1)) / 2, rivals.std(axis=-1).clip(min=1e-6)
+def bank_statistics(vectors: np.ndarray, bank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For [..., D] unit vectors: (mean + max) / 2 of their similarities to a [K, D] query bank, and the deviation."""
+    similarities = vectors @ bank.T
+    return (similarities.mean(axis=-1) + similarities.max(axis=-1)) / 2, similarities.std(axis=-1).clip(min=1e-6)

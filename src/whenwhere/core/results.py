@@ -3,6 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+FOUND = 0.5
+"""The default threshold: the score from which a moment counts as a match."""
+
 Box = tuple[float, float, float, float, float]
 """(seconds, x1, y1, x2, y2), in pixels of the upright frame."""
 Region = tuple[float, float, float, float]

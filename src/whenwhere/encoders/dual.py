@@ -12,7 +12,7 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import TextFeatures
-from whenwhere.encoders.converted import converted_folder, ensure_part, is_intact
+from whenwhere.encoders.converted import converted_folder, ensure_part
 from whenwhere.encoders.hardware import device_name
 from whenwhere.encoders.names import HUB_NAMES, canonical
 from whenwhere.encoders.pretrained import Pretrained
@@ -43,7 +43,7 @@ class Encoder(Pretrained):
 
     def prepare(self) -> None:
         """Download the model now if it is needed, so that `ModelUnavailable` is raised before any other work."""
-        if not all(is_intact(self._folder / part) for part in ("vocabulary", "image", "text")):
+        if not self.is_ready():
             _ = self._source
 
     def encode_images(self, pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -64,6 +64,9 @@ class Encoder(Pretrained):
         if (refusal := self._english_only()) and 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
             raise InputError(refusal.format(sentence[:60]))
         return self._sentences(sentence)
+
+    def token_ids(self, sentence: str) -> list[int]:
+        return self._text.token_ids(sentence)
 
     def convert(self) -> None:
         self._text("a cat")

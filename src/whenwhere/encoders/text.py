@@ -35,6 +35,9 @@ class TextEncoder:
         vectors, words = zip(*(self._encode_ids(piece.ids) for piece in [whole, *whole.overflowing]), strict=True)
         return TextFeatures(unit(np.mean(vectors, axis=0)), np.concatenate(words).astype(np.float16))
 
+    def token_ids(self, sentence: str) -> list[int]:
+        return list(self._tokenizer_for(sentence.lower()).encode(sentence.lower(), add_special_tokens=False).ids)
+
     def _encode_ids(self, ids: list[int]) -> tuple[np.ndarray, np.ndarray]:
         padded = ids if self._pad is None else ids + [self._pad] * (len(self._positions) - len(ids))
         mask = np.zeros((len(padded), len(padded)), np.float32)

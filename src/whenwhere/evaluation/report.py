@@ -1,7 +1,7 @@
 """Scores of answers against labels, with confidence intervals and baselines."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,8 @@ class Evaluation(Scores):
     """For tubes: the system's scores on `declarative` and on `interrogative` sentences apart."""
     presence: dict[str, Any]
     """When some rows are absent: the `precision` and `recall` of `found`, overall and under `sentences`."""
+    counting: dict[str, dict[str, float]] = field(default_factory=dict)
+    """When asked for: the `counting_scores` of the `untrained` model and of any `model`."""
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -51,6 +53,7 @@ class Evaluation(Scores):
             "gains": {name: scores.to_dict() for name, scores in self.gains.items()},
             "rows": asdict(self.rows),
             **self.presence,
+            **({"counting": self.counting} if self.counting else {}),
             **{kind: scores.to_dict() for kind, scores in self.kinds.items()},
         }
 

@@ -12,13 +12,11 @@ from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.store.cache import Cache, settled_state
-from whenwhere.store.library import EVEN, FRAMES
+from whenwhere.store.library import FRAMES
 from whenwhere.store.sparse_features import SparseVideo
-from whenwhere.store.video_features import encode_video
+from whenwhere.store.video_features import SAMPLING, encode_video
 from whenwhere.video.reader import check_header
 
-SAMPLING = EVEN
-"""The version of what `read_video` makes of a file. `index` reads again each online video that was read by another."""
 _CONNECT_SECONDS = 10
 """A scheduler that is up answers at once, so a wrong address need not cost Dask's default of 30."""
 _MEMORY_ADVICE = "Dask kills a worker that passes its memory limit: start the workers with `--memory-limit 0`."

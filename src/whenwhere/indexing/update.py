@@ -12,7 +12,7 @@ from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.paths import SYSTEM_FOLDERS, VIDEO_SUFFIXES, LeftOut, files_under
 from whenwhere.core.progress import track
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.indexing.tasks import SAMPLING, IndexResult, IndexTask, read_videos
+from whenwhere.indexing.tasks import IndexResult, IndexTask, read_videos
 from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.store.cache import settled_state
 from whenwhere.store.library import FRAMES, Entry, Library, writing
@@ -20,6 +20,7 @@ from whenwhere.store.library_labels import write_labels
 from whenwhere.store.library_view import LibraryView
 from whenwhere.store.roots import Roots
 from whenwhere.store.segment_index import SegmentIndex
+from whenwhere.store.video_features import SAMPLING
 from whenwhere.video.subtitles import subtitle_files
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,7 @@ class _Update:
         self.roots, self.known = Roots(library.roots()), {entry.path: entry for entry in library.entries()}
         self.durations = {entry.digest: entry.duration for entry in self.known.values()}
         self.query_bank = bank_vectors(load_encoder(library.encoder))
-        samplings, sparse = library.samplings(), library.coarse()
+        samplings, sparse = library.samplings(), library.sparse()
         self.damaged = library.verify()
         self.dense = {digest for digest, sampling in samplings.items() if sampling} - sparse
         """These digests stay densely sampled when they are read again."""

@@ -9,7 +9,7 @@ from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample
 from whenwhere.models.moment.model import load_moment_model
 from whenwhere.pipeline.footage import pick_encoder
-from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.pipeline.moments import MomentFinder, Options
 from whenwhere.pipeline.tubes import PixelFinder, TubeFinder, load_tube_finder
 
 
@@ -26,7 +26,7 @@ def load_finder(
     boxes: bool = False,
     detector: str | None = None,
     fixed: dict[str, str | None] | None = None,
-    thorough: bool = False,
+    options: Options | None = None,
 ) -> MomentFinder | TubeFinder | PixelFinder:
     """The saved model, or with none the untrained one, on the encoder that the arguments and `paths` imply.
 
@@ -39,10 +39,9 @@ def load_finder(
         card = read_card(model)
         encoder = pick_encoder(encoder, paths, {f"the model {model}": card.encoder, **(fixed or {})})
         if card.task == "tube":
-            return load_tube_finder(model, card, MomentFinder(encoder, thorough=thorough), detector)
-        moments = MomentFinder(encoder, load_moment_model(model, card))
-    moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed))
-    moments.thorough = thorough
+            return load_tube_finder(model, card, MomentFinder(encoder, None, options), detector)
+        moments = MomentFinder(encoder, load_moment_model(model, card), options)
+    moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed), None, options)
     return TubeFinder(moments, detector) if boxes else moments
 
 

@@ -1,7 +1,10 @@
-"""The features of whatever a row names: a video, a folder of frames or a feature file."""
+"""Footage as the pipeline sees it: a video, a folder of frames or a feature file, with its features."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures
@@ -10,7 +13,27 @@ from whenwhere.core.results import Region
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
+from whenwhere.store.sparse_features import SparseVideo
 from whenwhere.store.video_features import encode_video, video_duration
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """A video, or a window of one."""
+
+    path: Path
+    features: VideoFeatures
+    has_pictures: bool
+    """False for a feature file, and for a library's video that is offline."""
+    region: Region | None = None
+    sparse: SparseVideo | None = None
+    is_window: bool = False
+
+    def sample_times(self) -> np.ndarray:
+        """[T], the time of the frame that each step's features are of, or NaN if they are interpolated."""
+        if not self.sparse:
+            return self.features.middles
+        return self.sparse.plan.times[np.searchsorted(self.sparse.edges, self.features.middles) - 1]
 
 
 def pick_encoder(asked: str | None, paths: Iterable[Path], fixed: dict[str, str | None] | None = None) -> str:

@@ -1,49 +1,136 @@
-"""Ranked moments for a sentence, with or without a trained model."""
+"""The pipeline from footage and a question to moments, which `find`, `search` and `scan` share.
 
+`MomentFinder.answer` is `find`: `_footage` samples the video, `examine` runs the second stage, `_decode` proposes
+and scores spans, and `_finished` refines their ends.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.paths import is_features
-from whenwhere.core.results import Answer, Moment, Region
+from whenwhere.core.results import FOUND, Answer, Moment, Region
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.model import MomentModel
-from whenwhere.models.moment.proposal import sigmoid
-from whenwhere.pipeline.footage import footage_features
+from whenwhere.models.moment.proposal import Proposal, logit, sigmoid
+from whenwhere.models.moment.scoring import OVERLAP, Scorer, size_allowance
+from whenwhere.models.moment.temporal_map import TemporalMap
+from whenwhere.pipeline.evidence import Evidence, can_rerank
+from whenwhere.pipeline.footage import Footage, footage_features
+from whenwhere.pipeline.question import Question
+from whenwhere.pipeline.second_stage import FRAMES, MARGIN, choose_samples, counting_budget, is_decisive
 from whenwhere.store.sparse_features import SparseVideo
 
-FOUND = 0.5
-"""The score from which a moment counts as a match."""
-OVERLAP = 0.3
-"""The largest IoU between two moments of one answer."""
-_CLOSE_LOOKS, _NEAR_RIVAL = (3, 1), 0.7
+log = logging.getLogger(__name__)
+
+_DENSE_RANKS = 3
+"""In sparsely sampled footage, every step is sampled around the ends of this many of the best moments."""
+
+
+@dataclass(frozen=True)
+class Options:
+    thorough: bool = False
+    """Sample every step of every video."""
+    fast: bool = False
+    """Leave out the second stage."""
+    every: bool = False
+    """Answer with all the moments that reach the threshold, and no others."""
+    threshold: float = FOUND
+
+
+class Match(NamedTuple):
+    piece: int
+    query: int
+    """The places of its footage and of its query among those given."""
+    proposal: Proposal
 
 
 class MomentFinder:
     """Answers rows. Each answer depends on its own row alone."""
 
-    def __init__(self, encoder: str, model: MomentModel | None = None, thorough: bool = False) -> None:
-        self.encoder, self.model, self.thorough = encoder, model or CorrectedPrior(encoder), thorough
-        self._first_look = lru_cache(maxsize=1)(self._look)
-        self._video = lru_cache(maxsize=1)(self.model.encode_video)
+    def __init__(self, encoder: str, model: MomentModel | None = None, options: Options | None = None) -> None:
+        self.encoder, self.model, self.options = encoder, model or CorrectedPrior(encoder), options or Options()
+        self.footage = lru_cache(maxsize=1)(self._footage)
+        self._video = lru_cache(maxsize=2)(self.model.encode_video)
 
     @property
     def corrected(self) -> CorrectedPrior:
         if not isinstance(self.model, CorrectedPrior):
-            raise InputError("A model of preset paper cannot search or scan: its scores do not compare across videos.")
+            raise InputError("A model of preset paper cannot search or count: its scores do not compare across videos.")
         return self.model
+
+    def answer(self, sample: Sample, top: int) -> Answer:
+        query = self.model.encode_text(sample.query)  # Before any long decoding.
+        footage = self.footage(sample.path, sample.duration, sample.segment, sample.region)
+        if isinstance(self.model, CorrectedPrior) or self.options.every:
+            seconds = float(np.ptp(footage.features.edges))
+            found = [match.proposal for match in self.matches([footage], Question([query]), seconds, top, OVERLAP)]
+        else:
+            found = self.model.propose(self._video(footage.features, footage.path), query, top, OVERLAP)
+        moments = tuple(proposal.moment(sample.video) for proposal in found)
+        return Answer(sample.query, bool(moments) and moments[0].score >= self.options.threshold, moments)
+
+    def matches(
+        self, footage: Sequence[Footage], question: Question, seconds: float, top: int, overlap: float
+    ) -> list[Match]:
+        """The `top` moments of these pieces of footage, which were picked from `seconds` of it, best first."""
+        if self.options.every:
+            found = [m for m in self.count(footage, question, seconds) if m.proposal.score >= self.options.threshold]
+            if len(found) > top:
+                log.warning("Only the best %d matches are given, and there are more. `scan` lists any number.", top)
+            return found[:top]
+        evidence = self.examine(footage, question)
+        found = self._decode(evidence, lambda own: own.ranked(top, overlap), lambda matches: matches[:_DENSE_RANKS])
+        return [self._finished(footage[match.piece], match, seconds) for match in found[:top]]
+
+    def count(self, footage: Sequence[Footage], question: Question, seconds: float) -> list[Match]:
+        """Every occurrence of each query, best first, and after them the near misses."""
+        floor = logit(self.options.threshold)
+        evidence = self.examine(footage, question, min(0, floor))
+        least = floor + self.allowance(seconds)
+
+        def passing(matches: list[Match]) -> list[Match]:
+            return [match for match in matches if match.proposal.odds >= least]
+
+        found = self._decode(evidence, lambda own: own.occurrences(floor), passing)
+        return [self._finished(footage[m.piece], m, seconds, m.proposal.odds >= least) for m in found]
+
+    def curve(self, footage: Footage, question: Question, seconds: float) -> np.ndarray:
+        """[T], the score of each step."""
+        [scorer] = self.examine([footage], question).scorers(0)
+        return sigmoid(scorer.odds - self.allowance(seconds))
+
+    def examine(self, footage: Sequence[Footage], question: Question, floor: float | None = None) -> Evidence:
+        """The second stage, on the steps that may turn out best or, when counting, may reach log-odds `floor`."""
+        model, videos = self.corrected, [self._video(own.features, own.path) for own in footage]
+        odds = [question.best_odds(video) for video in videos]
+        is_wanted, budget = (
+            not self.options.fast and any(query.text for query in question.all()),
+            counting_budget(videos),
+        )
+        if floor is None:
+            floor, budget = max(map(np.max, odds)), FRAMES
+            is_wanted &= bool(question.excluded) or not is_decisive(videos, odds)
+        budget = budget if is_wanted and can_rerank(model, footage) else 0
+        return Evidence(model, footage, videos, choose_samples(footage, videos, odds, floor - MARGIN, budget), question)
+
+    def allowance(self, seconds: float) -> float:
+        return size_allowance(seconds, self.corrected.prior.score_weights)
 
     def features(
         self, path: Path, duration: float | None, segment: Span | None = None, region: Region | None = None
     ) -> VideoFeatures:
-        """The footage's features, checked against what will read them."""
+        """The footage's features on every step, checked against what will read them."""
         width, features = self.model.width(path), footage_features(path, duration, self.encoder, region)
         if features.vectors.shape[1] != width:
             raise InputError(
@@ -53,33 +140,44 @@ class MomentFinder:
         features = self.model.steps(features)
         return features.within(*segment) if segment else features
 
-    def answer(self, sample: Sample, top: int) -> Answer:
-        query = self.model.encode_text(sample.query)  # Before any long decoding.
-        features, sparse = self._first_look(sample.path, sample.duration, sample.segment, sample.region)
-        if sparse:
-            features = self._looked_closer(features, sparse, query)
-        found = self.model.propose(self._video(features, sample.path), query, top, OVERLAP)
-        scores = np.minimum.accumulate(sigmoid(np.array([proposal.odds for proposal in found])))
-        moments = [moment(sample.video, np.array(p.span), score) for p, score in zip(found, scores, strict=True)]
-        return Answer(sample.query, moments[0].score >= FOUND, tuple(moments))
-
-    def _look(
-        self, path: Path, duration: float | None, segment: Span | None, region: Region | None
-    ) -> tuple[VideoFeatures, SparseVideo | None]:
-        may_skip = isinstance(self.model, CorrectedPrior) and not (self.thorough or segment or is_features(path))
+    def _footage(self, path: Path, duration: float | None, segment: Span | None, region: Region | None) -> Footage:
+        """Structure and sampling: sparse if the video is costly to decode, and otherwise dense."""
+        has_pictures = not is_features(path)
+        may_skip = has_pictures and isinstance(self.model, CorrectedPrior) and not (self.options.thorough or segment)
         sparse = SparseVideo.open(path, load_encoder(self.encoder), region) if may_skip else None
-        return sparse.features() if sparse else self.features(path, duration, segment, region), sparse
+        features = sparse.features() if sparse else self.features(path, duration, segment, region)
+        return Footage(path, features, has_pictures, region, sparse)
 
-    def _looked_closer(self, features: VideoFeatures, sparse: SparseVideo, query: Any) -> VideoFeatures:
-        """With every step seen around the ends of the best moment and its near rivals, and then of the winner."""
-        seen: set[tuple[int, int]] = set()
-        for count in _CLOSE_LOOKS:
-            found = self.model.propose(self._video(features, sparse.path), query, count, OVERLAP)
-            ends = [end for proposal in found if proposal.odds >= found[0].odds - _NEAR_RIVAL for end in proposal.span]
-            if not (gaps := sparse.gaps_at(ends) - seen):
-                break
-            features, seen = sparse.closer(features, gaps), seen | gaps
-        return features
+    def _decode(
+        self,
+        evidence: Evidence,
+        propose: Callable[[Scorer], list[Proposal]],
+        leaders: Callable[[list[Match]], list[Match]],
+    ) -> list[Match]:
+        """Proposals, best first. Sparse sampling is made dense around the `leaders`' ends, for a second pass."""
+
+        def matches(piece: int, video: TemporalMap) -> list[Match]:
+            scorers = enumerate(evidence.scorers(piece, video))
+            return [Match(piece, query, proposal) for query, scorer in scorers for proposal in propose(scorer)]
+
+        def best_first() -> list[Match]:
+            return sorted((match for own in found for match in own), key=lambda match: -match.proposal.odds)
+
+        found = [matches(piece, video) for piece, video in enumerate(evidence.videos)]
+        first = leaders(best_first())
+        for piece, footage in enumerate(evidence.footage):
+            ends = [end for match in first if match.piece == piece for end in match.proposal.span]
+            if footage.sparse and (steps := footage.sparse.unseen_at(ends)):
+                denser = footage.sparse.with_steps(footage.features, steps)
+                found[piece] = matches(piece, self.corrected.encode_video(denser))
+        return best_first()
+
+    def _finished(self, footage: Footage, match: Match, seconds: float, refine: bool = True) -> Match:
+        """With its ends on the exact frame, and its score less the allowance for the footage's size."""
+        start, end = match.proposal.span
+        if refine and footage.sparse and (exact := [*map(footage.sparse.exact_time, (start, end))])[0] < exact[1]:
+            start, end = exact
+        return match._replace(proposal=Proposal(start, end, match.proposal.odds - self.allowance(seconds)))
 
 
 def moment(video: str, span: np.ndarray, score: float | np.ndarray) -> Moment:

@@ -1,4 +1,4 @@
-"""The stretches of a library that best fit a question: by their sketches first, and then by their steps."""
+"""A search's first-stage candidates: a library's best segments for a query, by the index and then by steps."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, starmap
@@ -13,90 +13,94 @@ from whenwhere.store.library import Entry
 from whenwhere.store.library_view import LibraryView
 from whenwhere.store.segment_index import SegmentIndex
 
-_FIRST_BATCH, _HOPE, _ALIKE, _REACH = 1000, 2.3, 1.5, 128
-_last_used: dict[object, "Sketches"] = {}
+_FIRST_BATCH = 1000
+"""This many segments have their steps read at first. Each later batch is four times all before it."""
+_BOUND_PER_RADIUS = 2.3
+"""The log-odds by which a segment's best step usually beats its mean, for each unit of its radius."""
+_ALIKE, _LONGEST_EXTENT = 1.5, 128
+"""A candidate extends over neighbouring segments within this much of its log-odds, up to so many on each side."""
+_last_used: dict[object, "_Index"] = {}
 
 
-class Lead(NamedTuple):
+class Candidate(NamedTuple):
     entry: Entry
     step: int
     odds: float
-    """The stretch's best step, and its log-odds."""
+    """The segment's best step, and its log-odds."""
     extent: tuple[int, int]
     """The steps around it that fit nearly as well."""
 
 
-class Sketches(NamedTuple):
-    """Those of many videos, end to end."""
+class _Index(NamedTuple):
+    """The segment indexes of many videos, end to end."""
 
-    sketch: SegmentIndex
+    segments: SegmentIndex
     firsts: np.ndarray
-    """[S + 1], the first step of each stretch."""
+    """[S + 1], the first step of each segment."""
     starts: np.ndarray
     """The first step of each video, and one more."""
     owners: list[int]
     """Each video's place among the entries."""
-    bar: np.ndarray
-    spread: np.ndarray
-    hope: np.ndarray
-    """[S] each, laid out to be read quickly. The last is what a stretch's best step may add to its log-odds."""
+    level: np.ndarray
+    deviation: np.ndarray
+    radius: np.ndarray
+    """[S] each: the segments' fields, laid out to be read quickly."""
 
 
-def leads(view: LibraryView, entries: Sequence[Entry], question: QueryEmbedding) -> Iterator[Lead]:
+def candidates(view: LibraryView, entries: Sequence[Entry], query: QueryEmbedding) -> Iterator[Candidate]:
     """Nearly best first, for as long as they are asked for."""
-    if not (held := _sketches(view, entries, question.bank)):
+    if not (index := _joined_index(view, entries, query.bank)):
         return
-    rough, done = question.odds_by(held.sketch.dot, held.bar, held.spread), 0
-    while len(batch := np.sort(best_indices(rough + held.hope, _FIRST_BATCH + 4 * done)[done:])):
+    rough, done = query.odds_by(index.segments.dot, index.level, index.deviation), 0
+    upper_bound = rough + _BOUND_PER_RADIUS * index.radius
+    while len(batch := np.sort(best_indices(upper_bound, _FIRST_BATCH + 5 * done)[done:])):
         done += len(batch)
-        videos = np.searchsorted(held.starts, held.firsts[batch], "right") - 1
-        ends = (held.firsts[np.add.outer(batch, [0, 1])] - held.starts[videos, None]).tolist()
+        videos = np.searchsorted(index.starts, index.firsts[batch], "right") - 1
+        ends = (index.firsts[np.add.outer(batch, [0, 1])] - index.starts[videos, None]).tolist()
         listed = zip(videos.tolist(), batch.tolist(), starmap(range, ends), strict=True)
         read, vectors = [], []
         for video, group in groupby(listed, itemgetter(0)):
             own = list(group)
-            found = view.steps(entries[held.owners[video]], [steps for *_, steps in own], question.bank.shape[1])
+            found = view.steps(entries[index.owners[video]], [steps for *_, steps in own], query.bank.shape[1])
             if found is not None:
                 read += own
                 vectors.append(found)
         if read:
-            odds, offsets = question.log_odds(np.concatenate(vectors)), np.cumsum([0, *(len(r[2]) for r in read)])
+            odds, offsets = query.log_odds(np.concatenate(vectors)), np.cumsum([0, *(len(r[2]) for r in read)])
             peaks = np.maximum.reduceat(odds, offsets[:-1])
             for n in np.argsort(-peaks, kind="stable"):
-                video, stretch, steps = read[n]
+                video, segment, steps = read[n]
                 step = steps[odds[offsets[n] : offsets[n + 1]].argmax()]
-                yield Lead(entries[held.owners[video]], step, peaks[n], _extent(held, rough, stretch, video))
+                yield Candidate(entries[index.owners[video]], step, peaks[n], _extent(index, rough, segment, video))
 
 
-def _extent(held: Sketches, rough: np.ndarray, stretch: int, video: int) -> tuple[int, int]:
-    first, last = np.searchsorted(held.firsts, held.starts[video : video + 2])
+def _extent(index: _Index, rough: np.ndarray, segment: int, video: int) -> tuple[int, int]:
+    first, last = np.searchsorted(index.firsts, index.starts[video : video + 2])
 
-    def reach(onwards: np.ndarray) -> int:
-        return int(np.append(onwards[:_REACH] > rough[stretch] - _ALIKE, False).argmin())
+    def alike(onwards: np.ndarray) -> int:
+        return int(np.append(onwards[:_LONGEST_EXTENT] > rough[segment] - _ALIKE, False).argmin())
 
-    ends = stretch - reach(rough[first:stretch][::-1]), stretch + 1 + reach(rough[stretch + 1 : last])
-    start, end = (held.firsts[list(ends)] - held.starts[video]).tolist()
+    ends = segment - alike(rough[first:segment][::-1]), segment + 1 + alike(rough[segment + 1 : last])
+    start, end = (index.firsts[list(ends)] - index.starts[video]).tolist()
     return start, end
 
 
-def _sketches(view: LibraryView, entries: Sequence[Entry], background: np.ndarray) -> Sketches | None:
-    """The last ones are kept for the next question. Any that the library lacks are made here."""
-    key = view.library.encoder, view.region, *(entry.digest for entry in entries), *sorted(view.coarse_digests)
-    if known := _last_used.get(key):
+def _joined_index(view: LibraryView, entries: Sequence[Entry], bank: np.ndarray) -> _Index | None:
+    """The last one is kept for the next query. Any video's index that the library lacks is made here."""
+    samplings = [(entry.digest, view.samplings.get(entry.digest), entry.digest in view.sparse) for entry in entries]
+    if known := _last_used.get(key := (view.library.encoder, view.region, *samplings)):
         return known
     _last_used.clear()
-    found = {} if view.region else view.library.sketches({entry.digest for entry in entries})
+    found = {} if view.region else view.library.segment_indexes({entry.digest for entry in entries})
     lacking = view.each([entry for entry in entries if entry.digest not in found])
-    found |= {entry.digest: SegmentIndex.of(features.vectors, background) for entry, features in lacking}
+    found |= {entry.digest: SegmentIndex.of(features.vectors, bank) for entry, features in lacking}
     if not (held := {number: found[entry.digest] for number, entry in enumerate(entries) if entry.digest in found}):
         return None
-    sketch = SegmentIndex.joined([*held.values()])
-    firsts, starts = (
-        np.append(0, np.cumsum(n))
-        for n in (sketch.stretches["steps"], [s.stretches["steps"].sum() for s in held.values()])
-    )
-    bar, spread, reach = (np.ascontiguousarray(sketch.stretches[name]) for name in ("bar", "spread", "reach"))
-    sketches = Sketches(sketch, firsts, starts, list(held), bar, spread, _HOPE * reach)
+    segments = SegmentIndex.joined([*held.values()])
+    lengths = segments.records["steps"], [own.records["steps"].sum() for own in held.values()]
+    firsts, starts = (np.append(0, np.cumsum(own)) for own in lengths)
+    level, deviation, radius = (np.ascontiguousarray(segments.records[n]) for n in ("level", "deviation", "radius"))
+    index = _Index(segments, firsts, starts, list(held), level, deviation, radius)
     if len(held) == len(entries):
-        _last_used[key] = sketches
-    return sketches
+        _last_used[key] = index
+    return index

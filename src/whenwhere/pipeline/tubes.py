@@ -12,7 +12,7 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import is_features
-from whenwhere.core.results import Answer, Box, Moment
+from whenwhere.core.results import FOUND, Answer, Box, Moment
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
 from whenwhere.encoders.detector import detector_name, load_detector
@@ -21,7 +21,7 @@ from whenwhere.models.tube.linking import boxes_by_shot, shot_numbers
 from whenwhere.models.tube.prior import CURRENT, TubePrior
 from whenwhere.models.tube.sampling import inference_frames
 from whenwhere.models.tube.snippet import Frames, LinkedClip, Snippet, best_span, snippet_times
-from whenwhere.pipeline.moments import FOUND, MomentFinder, moment
+from whenwhere.pipeline.moments import MomentFinder, moment
 from whenwhere.pipeline.track_scores import TrackScorer
 from whenwhere.store.close_looks import detect, find_cuts
 from whenwhere.video.reader import open_video

@@ -42,9 +42,12 @@ def _timeline(scan: Scan) -> Figure:
         by_video[bout.video].append(bout)
     for video, row in rows.items():
         own = by_video[video]
-        axes.broken_barh(
-            [(b.start, b.end - b.start) for b in own], (row - 0.35, 0.7), facecolors=[colours[b.query] for b in own]
-        )
+        shown = [sentence for sentence in scan.sentences if any(bout.query == sentence for bout in own)]
+        for lane, sentence in enumerate(shown):  # Bouts can be simultaneous.
+            spans = [(bout.start, bout.end - bout.start) for bout in own if bout.query == sentence]
+            axes.broken_barh(
+                spans, (row - 0.35 + 0.7 * lane / len(shown), 0.7 / len(shown)), color=colours[sentence], lw=0
+            )
     axes.set_yticks(range(len(rows)), [Path(video).name for video in rows])
     axes.invert_yaxis()
     longest = max(scan.durations.values(), default=1)

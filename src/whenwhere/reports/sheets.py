@@ -25,12 +25,14 @@ def within(size: Size, bounds: Size) -> Size:
 
 
 def stills(video: Video, moment: Moment, count: int) -> list[Image.Image]:
-    """Small frames spread through the moment, with its box. A keyframe nearby is far quicker to decode."""
-    times = moment.start + (np.arange(count) + 0.5) / count * (moment.end - moment.start)
-    if video.packets:
+    """Small frames spread through the moment, with its box. Of several, the outer two are its first and last."""
+    shown = video.times[video.shown_in(moment.start, moment.end)]
+    times = np.linspace(shown[0], shown[-1], count) if count > 1 else np.array([(moment.start + moment.end) / 2])
+    if video.packets:  # A keyframe nearby is far quicker to decode.
         keys = video.packets.seconds[video.packets.is_key]
         nearest = keys[np.abs(keys - times[:, None]).argmin(axis=1)]
-        times = np.where(np.abs(nearest - times) < 0.45 * (moment.end - moment.start) / count, nearest, times)
+        is_near = np.abs(nearest - times) < 0.45 * (moment.end - moment.start) / count
+        times = np.where(is_near & ((count == 1) | ((times > shown[0]) & (times < shown[-1]))), nearest, times)
     frames = video.frames(times, within(video.size, _TILE))
     return [Image.fromarray(draw_box(frame, moment, video.size).pixels) for frame in frames]
 

@@ -39,7 +39,7 @@ def read_features(path: Path, duration: float | None, encoder: str) -> VideoFeat
         library = Library(home)
         for entry in library.entries("digest = ?", path.stem):
             features = library.features(entry)  # Copied, since each memory map holds a file open.
-            return VideoFeatures(np.array(features.vectors), features.edges, encoder)
+            return VideoFeatures(np.array(features.vectors), features.edges, encoder, features.structure)
     try:
         vectors = _array(path)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:

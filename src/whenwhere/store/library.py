@@ -9,6 +9,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 3
 FRAMES = "frames"
 """The stream that every video has: the library encoder's frame embeddings, which the first stage searches."""
+STRUCTURE = "structure"
+"""The cuts and motion on the same steps. Libraries of formats 1 and 2 have none until they are indexed again."""
 EVEN, _EVEN_SECONDS = "even", 1.0
 """The sampling of formats 1 and 2, which stored no edges: steps of one second."""
 
@@ -164,11 +167,11 @@ class Library:
         """The digests of the videos that have a segment index."""
         return {digest for (digest,) in self.select(2, "SELECT digest FROM sketches")}
 
-    def coarse(self) -> set[str]:
+    def sparse(self) -> set[str]:
         """The digests of the videos that were sampled sparsely."""
         return {digest for (digest,) in self.select(2, "SELECT digest FROM sketches WHERE coarse")}
 
-    def sketches(self, digests: set[str]) -> dict[str, SegmentIndex]:
+    def segment_indexes(self, digests: set[str]) -> dict[str, SegmentIndex]:
         """The segment index of each of these videos that has one."""
         query = "SELECT digest, codes, stretches FROM sketches WHERE digest IN (SELECT value FROM json_each(?))"
         rows = self.select(2, query, json.dumps([*digests]))
@@ -200,8 +203,11 @@ class Library:
         return self.arrays / (f"{digest}.npy" if name == FRAMES else f"{digest}.{name}.npy")
 
     def features(self, entry: Entry) -> VideoFeatures:
-        """The stream of frames. Raises `DamagedFeatures`."""
-        return self._read(entry, FRAMES, self.encoder)
+        """The stream of frames, with its structure. Raises `DamagedFeatures`."""
+        frames = self._read(entry, FRAMES, self.encoder)
+        structure = self._read(entry, STRUCTURE, "") if self.array_file(entry.digest, STRUCTURE).exists() else None
+        fits = structure and np.array_equal(structure.edges, frames.edges)  # Not if a kill came between the two.
+        return replace(frames, structure=np.array(structure.vectors)) if structure and fits else frames
 
     def stream(self, entry: Entry, name: str) -> VideoFeatures | None:
         """A stream with its own edges, or None if the video has none of that name. Raises `DamagedFeatures`."""
@@ -256,6 +262,8 @@ class Library:
         self, digest: str, streams: Mapping[str, VideoFeatures], segments: SegmentIndex, sampling: str, is_sparse: bool
     ) -> None:
         """Replace all of a video's streams, and the segment index of its frames. Call it while `writing`."""
+        if (structure := streams[FRAMES].structure) is not None:
+            streams = {**streams, STRUCTURE: VideoFeatures(structure, streams[FRAMES].edges, "")}
         for name in sorted(streams, key=FRAMES.__eq__):  # The frames last, so that a full disk leaves them searchable.
             self.put_stream(digest, name, streams[name])
         self._drop_streams(
@@ -265,11 +273,6 @@ class Library:
         with self.database() as database:
             database.execute("UPDATE videos SET duration = ? WHERE digest = ?", (streams[FRAMES].duration, digest))
             database.execute("UPDATE streams SET sampling = ? WHERE digest = ?", (sampling, digest))
-
-    def put_features(self, digest: str, vectors: np.ndarray, segments: SegmentIndex, is_coarse: bool) -> None:
-        """`put_video`, for frame embeddings of whole seconds."""
-        features = VideoFeatures(vectors, grid(len(vectors), _EVEN_SECONDS), self.encoder)
-        self.put_video(digest, {FRAMES: features}, segments, EVEN, is_coarse)
 
     def put_stream(self, digest: str, name: str, features: VideoFeatures) -> None:
         """Add or replace one stream. Frames are stored as float16, and other streams in the type that they have."""

@@ -14,7 +14,7 @@ from whenwhere.encoders.dual import load_encoder
 from whenwhere.store.library import FRAMES, DamagedFeatures, Entry, Library
 from whenwhere.store.roots import Roots
 from whenwhere.store.sparse_features import SparseVideo
-from whenwhere.store.video_features import encode_video
+from whenwhere.store.video_features import SAMPLING, encode_video
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class LibraryView:
 
     def features(self, entry: Entry, thorough: bool = False) -> VideoFeatures | None:
         """The frames. With `thorough`, a video that was sampled sparsely is sampled densely, if it is online."""
-        if self.region or (thorough and entry.digest in self.coarse_digests):
+        if self.region or (thorough and entry.digest in self.sparse):
             if entry.is_reachable():
                 return encode_video(entry.path, load_encoder(self.library.encoder), self.region)
             if self.region:
@@ -94,12 +94,17 @@ class LibraryView:
             self._damaged.add(entry.digest)
             log.warning("Left out: %s", error)
 
-    def coarse(self, entry: Entry) -> SparseVideo | None:
-        """The means to sample parts of a video densely, if it was sampled sparsely and is online."""
-        if self.region or entry.digest not in self.coarse_digests or not entry.is_reachable():
+    def sparse_video(self, entry: Entry) -> SparseVideo | None:
+        """The means to sample parts of a video densely, if this release sampled it sparsely and it is online."""
+        is_sparse = entry.digest in self.sparse and self.samplings.get(entry.digest) == SAMPLING
+        if self.region or not is_sparse or not entry.is_reachable():
             return None
         return SparseVideo.open(entry.path, load_encoder(self.library.encoder))
 
     @cached_property
-    def coarse_digests(self) -> set[str]:
-        return self.library.coarse()
+    def sparse(self) -> set[str]:
+        return self.library.sparse()
+
+    @cached_property
+    def samplings(self) -> dict[str, str]:
+        return self.library.samplings()

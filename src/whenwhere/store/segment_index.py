@@ -16,7 +16,7 @@ _LONGEST_STEPS = 64
 """Merges into anything longer come last, which bounds what a search reads for one segment."""
 _JITTER = 1.2
 """Costs are scaled at random by up to this, so that a round merges many pairs where costs are level or rise."""
-_SEGMENT = np.dtype([("steps", "<i4"), ("scale", "<f4"), ("bar", "<f4"), ("spread", "<f4"), ("reach", "<f4")])
+_SEGMENT = np.dtype([("steps", "<i4"), ("scale", "<f4"), ("level", "<f4"), ("deviation", "<f4"), ("radius", "<f4")])
 
 
 class SegmentIndex(NamedTuple):
@@ -24,9 +24,9 @@ class SegmentIndex(NamedTuple):
 
     codes: np.ndarray
     """[S, D], the unit mean of each segment's steps, in int8."""
-    stretches: np.ndarray
-    """[S] records: the number of `steps`, the code's `scale`, the query bank's statistics `bar` and `spread`, and
-    `reach` = sqrt((1 - |mean|²) log steps), which scales the upper bound on how far a step outscores the mean."""
+    records: np.ndarray
+    """[S]: the number of `steps`, the code's `scale`, the query bank's statistics `level` and `deviation`, and
+    `radius` = sqrt((1 - |mean|²) log steps), which scales the upper bound on how far a step outscores the mean."""
 
     @classmethod
     def of(cls, vectors: np.ndarray, query_bank: np.ndarray) -> "SegmentIndex":
@@ -35,9 +35,9 @@ class SegmentIndex(NamedTuple):
         segments = np.empty(len(firsts), _SEGMENT)
         segments["steps"] = counts = np.diff(firsts, append=len(vectors))
         means = np.add.reduceat(vectors, firsts) / counts[:, None].astype(np.float32)
-        segments["reach"] = np.sqrt((1 - np.square(means).sum(axis=1)).clip(min=0) * np.log(counts))
+        segments["radius"] = np.sqrt((1 - np.square(means).sum(axis=1)).clip(min=0) * np.log(counts))
         codes, segments["scale"] = _quantised(means := unit(means))
-        segments["bar"], segments["spread"] = bank_statistics(means, query_bank)
+        segments["level"], segments["deviation"] = bank_statistics(means, query_bank)
         return cls(codes, segments)
 
     @classmethod
@@ -55,7 +55,7 @@ class SegmentIndex(NamedTuple):
 
         code, scale = _quantised(vector[None])
         products = np.asarray(numkong.cdist(self.codes, code, "dot", out_dtype="float32"))[:, 0]
-        return products * scale * self.stretches["scale"]
+        return products * scale * self.records["scale"]
 
 
 def _merged(vectors: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from whenwhere.core.errors import InputError
-from whenwhere.core.paths import VIDEO_SUFFIXES, hdf5_file
+from whenwhere.core.paths import LABELS, VIDEO_SUFFIXES, hdf5_file
 from whenwhere.core.sample import Sample
 from whenwhere.datasets.labels import clean_labels, with_footage
 from whenwhere.datasets.media import list_media
@@ -17,7 +17,6 @@ from whenwhere.models.moment.bank import bank_sentences
 from whenwhere.pipeline.footage import footage_duration
 from whenwhere.store.cache import Cache
 from whenwhere.store.library import Library, is_library
-from whenwhere.store.library_labels import LABELS
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class Data:
 
 
 def read_labels(file: Path | None, media: Path | None, library: Library | None) -> list[Sample]:
-    """Labelled rows, or a library's. Rows without boxes use `library`'s features, unless they are coarse."""
+    """Labelled rows, or a library's. Rows without boxes use `library`'s features, unless they were sampled sparsely."""
     if file is None:
         return []
     file = file / LABELS if is_library(file) else file
@@ -96,10 +95,10 @@ def read_labels(file: Path | None, media: Path | None, library: Library | None) 
 def _borrowing(rows: list[Sample], library: Library | None) -> list[Sample]:
     if library is None or any(row.boxes for row in rows):
         return rows
-    named = {row.path.resolve() for row in rows}
-    coarse, listed = library.coarse(), [entry for entry in library.entries() if entry.path in named]
-    held = {e.path: e for e in listed if (e.digest not in coarse and e.is_current()) or not e.path.exists()}
-    entries = [held.get(row.path.resolve()) for row in rows]
+    named = {path for row in rows for path in (row.path.absolute(), row.path.resolve())}
+    sparse, listed = library.sparse(), [entry for entry in library.entries() if entry.path in named]
+    held = {e.path: e for e in listed if (e.digest not in sparse and e.is_current()) or not e.path.exists()}
+    entries = [held.get(row.path.absolute()) or held.get(row.path.resolve()) for row in rows]
     return [
         replace(row, path=library.array_file(e.digest), duration=e.duration) if e else row
         for row, e in zip(rows, entries, strict=True)

@@ -53,7 +53,9 @@ class CorrectionTask(MomentTask):
         self.model, self._knows_absence = model, False
         self.shortlisted = lru_cache(maxsize=8192)(self._shortlisted)
         self._map = lru_cache(maxsize=4)(model.encode_video)
-        self._features = lru_cache(maxsize=4)(lambda clip: VideoFeatures(clip.vectors, clip.edges, model.encoder))
+        self._features = lru_cache(maxsize=4)(
+            lambda clip: VideoFeatures(clip.vectors, clip.edges, model.encoder, clip.structure)
+        )
 
     def prior(self) -> dict[str, Any]:
         return self.model.prior.model_dump(mode="json")
@@ -103,7 +105,8 @@ class CorrectionTask(MomentTask):
             return {}
         covered = [coverage(e.clip.edges, e.windows) for e in examples]
         asked = [self.model.encode_text(e.phrase.text) for e in examples]
-        odds = [q.span_odds(e.clip.vectors[c >= c.max() / 2]) for q, c, e in zip(asked, covered, examples, strict=True)]
+        inside = [e.clip.vectors[c >= c.max() / 2] for c, e in zip(covered, examples, strict=True)]
+        odds = [query.log_odds(vectors).mean() for query, vectors in zip(asked, inside, strict=True)]
         weights = padded_like(scores.weight, covered)
         added = (self.network.correction.presence(scores.fused)[..., 0] * weights).sum(1) / weights.sum(1).clamp(
             min=1e-6
@@ -152,7 +155,7 @@ class CorrectionTask(MomentTask):
         return cross_entropy(logits, (_SHARPNESS * ious).softmax(1))
 
     def _scores(self, video: TemporalMap, tokens: PriorTokens) -> SpanScores:
-        return self.model.span_scores(video, self.model.query_of(tokens.vector))
+        return self.model.span_scores(video, self.model.encode_text(tokens.text))
 
     def _shortlisted(self, example: MomentExample) -> Shortlisted:
         scores = self.span_scores(example)

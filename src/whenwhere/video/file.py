@@ -41,8 +41,8 @@ class VideoFile(Video):
         self.stated_duration = table.duration if table.is_joined else stated + table.lead
         self.lead = table.lead
         warn_if_cut_short(path, self.duration, self.stated_duration)
-        rate = Fraction(rate.numerator, rate.denominator) if rate else self.timecode.rate
-        self.timecode = Timecode.parse(next(filter(None, tags), None), rate)
+        exact_rate = Fraction(rate.numerator, rate.denominator) if rate else self.timecode.rate
+        self.timecode = Timecode.parse(next(filter(None, tags), None), exact_rate)
         self.plays_in_browsers = playable and not table.lead and abs(float(table.origins[0])) < 0.01
         self.channel_count, self.default_channels = channel_numbers(path, table)
         if not table.decode_order:

@@ -10,6 +10,7 @@ _SLICE, _IDR_SLICE = 1, 5
 
 def is_recovery_point(packet: av.Packet) -> bool:
     """Whether a packet flagged as a keyframe starts with a predicted slice, as it does under intra refresh."""
+    assert packet.stream
     codec = packet.stream.codec_context
     if codec.name == "h264":
         for header, first_byte in _nal_units(bytes(packet), codec.extradata or b""):

@@ -1,8 +1,8 @@
-"""Which frames to decode for a coarse look at a video, told from its packets alone. This is ours.
+"""Sparse sampling: a video's structure and the frames to decode, from its packets alone. This is ours.
 
 Keyframes decode by themselves. Between them, the size of a packet says how much is new in its picture: a spike is
-a cut, and an oddly busy or quiet stretch is something happening. So a brief event is mostly looked at even when no
-keyframe shows it.
+a cut or something appearing, and an unusually busy or quiet run is activity. So a brief event is sampled even when
+no keyframe shows it.
 """
 
 from typing import NamedTuple
@@ -10,10 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-LONGEST_GAP = 4.1
-"""With keyframes further apart than this many seconds, a coarse look would miss too much."""
-_SHORTEST_GAP = 1.9
-_SPIKE, _ODD, _AROUND = 1.8, 1.4, 10
+from whenwhere.core.features import grid
+from whenwhere.video.structure import SECONDS_PER_STEP, step_frames
+
+_SHORTEST_GAP, _LONGEST_GAP = 1.9, 4.1
+"""Seconds between samples of an uneventful shot. The longer admits the common keyframe interval of 4 s."""
+_SPIKE, _UNUSUAL = 1.8, 1.4
+"""Ratios to the usual size that mark one packet, and a second's mean packet, in clean footage."""
+_BLIND_SHARE, _BLIND_GAP = 0.35, 2.0
+"""Where ordinary packets are this share of a keyframe's size, as under grain, a change to half the picture makes no
+spike. Samples are then never more than so many seconds apart."""
+_AROUND = 10
+"""Sizes are compared with those of this many seconds on either side."""
+_EARLY_KEYFRAME = 0.9
+"""An encoder cuts its keyframe interval to under this share only at a cut."""
 
 
 class Packets(NamedTuple):
@@ -25,52 +35,65 @@ class Packets(NamedTuple):
 
 
 class KeyframePlan(NamedTuple):
-    """For each of T steps."""
+    """[T] each, for steps that start at every likely cut."""
 
+    starts: np.ndarray
     times: np.ndarray
-    """The time of the frame to look at, or NaN."""
+    """The time of the frame to sample, or NaN."""
     after_cut: np.ndarray
-    """Whether the picture seems to cut where the step begins."""
     is_exact: np.ndarray
     """Whether a keyframe marks that cut. A spike may come a few frames late."""
 
 
-def plan_keyframes(packets: Packets, edges: np.ndarray) -> KeyframePlan | None:
-    """For the steps between [T + 1] edges. None if the packets cannot guide a coarse look."""
-    keys, steps = packets.seconds[packets.is_key], len(edges) - 1
-    gaps = np.diff(keys, append=edges[-1])
-    if gaps.max() > LONGEST_GAP or packets.is_key.mean() > 0.5:
-        return None
-    seconds, sizes = packets.seconds[~packets.is_key], packets.sizes[~packets.is_key]
-    step = (np.searchsorted(edges, seconds, "right") - 1).clip(0, steps - 1)
-    largest = np.zeros(steps)
-    np.maximum.at(largest, step, sizes)
-    is_spike = (sizes == largest[step]) & (sizes > _SPIKE * _usual(largest)[step])
-    mean = np.bincount(step, sizes * ~is_spike, steps) / np.bincount(step, minlength=steps).clip(min=1)
+def plan_keyframes(packets: Packets, duration: float) -> KeyframePlan:
+    keys = np.flatnonzero(packets.is_key)
+    spikes, *marked = _events(packets, duration)
+    gaps = np.diff(packets.seconds[keys], append=duration)
+    exact = keys[1:][gaps[:-1] < _EARLY_KEYFRAME * np.percentile(gaps, 90)]
+    firsts = step_frames(packets.seconds, duration, np.union1d(exact, spikes))
+    starts, is_exact = packets.seconds[firsts], np.isin(firsts, exact)
+    after_cut, ends = is_exact | np.isin(firsts, spikes), np.append(starts[1:], duration)
+    key_times = np.full(len(firsts), np.nan)
+    key_times[np.searchsorted(firsts, keys[::-1], "right") - 1] = packets.seconds[keys[::-1]]
+    is_active, is_blind = (np.isin(range(len(firsts)), np.searchsorted(starts, own, "right") - 1) for own in marked)
 
-    # An encoder breaks its rhythm of keyframes only for a cut.
-    middles, cuts = (edges[:-1] + edges[1:]) / 2, keys[1:][gaps[:-1] < 0.9 * np.percentile(gaps, 90)]
-    is_exact, after_spike = (np.isin(range(steps), np.searchsorted(middles, at)) for at in (cuts, seconds[is_spike]))
-    after_cut = is_exact | after_spike
-    shot = after_cut.cumsum()
+    # A keyframe is nearly free, so each step waits for the next one if that comes soon enough, in the same shot.
+    shot, keyed = after_cut.cumsum(), np.append(np.flatnonzero(np.isfinite(key_times)), len(firsts))
+    coming = keyed[np.searchsorted(keyed, np.arange(len(firsts)))]
+    next_key = np.where(np.append(shot, -1)[coming] == shot, np.append(key_times, np.inf)[coming], np.inf)
+    times, last = np.full(len(firsts), np.nan), -np.inf
+    for step, middle in enumerate((starts + ends) / 2):
+        last = -np.inf if after_cut[step] else last
+        has_key, begins_activity = np.isfinite(key_times[step]), is_active[step] and not is_active[step - 1]
+        time = key_times[step] if has_key else middle
+        is_overdue = time - last > _LONGEST_GAP - SECONDS_PER_STEP and next_key[step] - time > _SHORTEST_GAP
+        due = max(last + _BLIND_GAP, starts[step])
+        if is_needed := is_blind[step] and (has_key or due < min(ends[step], next_key[step] - 0.1)):
+            time = time if has_key else due
+        if (
+            begins_activity
+            or is_overdue
+            or is_needed
+            or ((has_key or is_active[step]) and time - last >= _SHORTEST_GAP)
+        ):
+            times[step] = last = time
+    return KeyframePlan(starts, times, after_cut, is_exact)
 
-    times, last, last_shot = np.full(steps, np.nan), -np.inf, -1
-    for key, nearest in zip(keys, np.searchsorted(middles, keys).clip(max=steps - 1), strict=True):
-        if key - last >= _SHORTEST_GAP or shot[nearest] != last_shot:
-            times[nearest], last, last_shot = key, key, shot[nearest]
-    is_odd = (mean > _ODD * _usual(mean)) | (mean < -_usual(-mean) / _ODD)
-    for stretch in [*_runs(shot + 1), *_runs(is_odd)]:
-        if np.isnan(times[stretch]).all():
-            times[stretch[0]] = middles[stretch[0]]
-    return KeyframePlan(times, after_cut, is_exact)
+
+def _events(packets: Packets, duration: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The frames whose packets are spikes, and the middles of the seconds that are unusual, and of the blind ones."""
+    edges, frames = grid(duration, SECONDS_PER_STEP), np.flatnonzero(~packets.is_key)
+    sizes, count, middles = packets.sizes[frames], len(edges) - 1, (edges[:-1] + edges[1:]) / 2
+    second = (np.searchsorted(edges, packets.seconds[frames], "right") - 1).clip(0, count - 1)
+    largest = np.zeros(count)
+    np.maximum.at(largest, second, sizes)
+    is_spike = (sizes == largest[second]) & (sizes > _SPIKE * _usual(largest)[second])
+    mean = np.bincount(second, sizes * ~is_spike, count) / np.bincount(second, minlength=count).clip(min=1)
+    is_unusual = (mean > _UNUSUAL * _usual(mean)) | (mean < -_usual(-mean) / _UNUSUAL)
+    keyframe = np.interp(middles, packets.seconds[packets.is_key], packets.sizes[packets.is_key])
+    return frames[is_spike], middles[is_unusual], middles[-_usual(-largest) > _BLIND_SHARE * keyframe]
 
 
 def _usual(values: np.ndarray) -> np.ndarray:
-    """[T], what is large but ordinary around each step."""
+    """[T], what is large but ordinary around each second: the 70th percentile."""
     return np.percentile(sliding_window_view(np.pad(values, _AROUND, "reflect"), 2 * _AROUND + 1), 70, axis=1)
-
-
-def _runs(labels: np.ndarray) -> list[np.ndarray]:
-    """The steps of each run of one label, other than zero."""
-    runs = np.split(np.arange(len(labels)), np.flatnonzero(labels[1:] != labels[:-1]) + 1)
-    return [run for run in runs if labels[run[0]]]

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-from whenwhere.core.errors import InputError
+from whenwhere.core.files import file_state
 from whenwhere.video.source import Video
 
 
@@ -22,14 +22,6 @@ def check_header(path: Path) -> None:
 
     with open_container(path):
         pass
-
-
-def file_state(path: Path) -> tuple[int, ...]:
-    """Numbers that change whenever the file does, even if its size and modification time are put back."""
-    if not path.is_file():
-        raise InputError(f"{path} does not exist, or is not a file. Check the path.")
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 @lru_cache(maxsize=8)

@@ -7,9 +7,9 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 
 from whenwhere.api import selections
 from whenwhere.api.arguments import MAX_TOP
-from whenwhere.api.engine import FOUND, Query
+from whenwhere.api.engine import Query
 from whenwhere.api.feedback import Order
-from whenwhere.core.results import Box, Region
+from whenwhere.core.results import FOUND, Box, Region
 from whenwhere.core.sample import MAX_SENTENCE_CHARACTERS
 from whenwhere.web.jobs import JobState
 

@@ -1,24 +1,38 @@
-"""Dividing a video among several sentences and "none". This is ours, not the paper's."""
-
-from itertools import pairwise
+"""Runs of steps that show a query. This is ours, not the paper's."""
 
 import numpy as np
 
-_SWITCH = 1.0
-"""The log-odds that a change of state must earn, so that flicker does not count as many bouts."""
+from whenwhere.models.moment.temporal_map import TemporalMap
+
+_SWITCH, _SWITCH_AT_CUT = 1.5, 0.5
+"""The log-odds that starting or ending a run must earn, so that flicker does not count as many."""
+_PLAIN_ODDS, _PLAIN_DROP, _FLANK_STEPS = 1.0, 3.5, 2
+"""A run is plain if its median log-odds reach the first, and a step on each side is lower by the second."""
 
 
-def segment(log_odds: np.ndarray) -> list[tuple[int, int, int]]:
-    """(state, first step, last step) runs of the likeliest path through [T, S] log-odds, by Viterbi."""
-    totals, stayed = log_odds[0].astype(np.float64), np.ones(log_odds.shape, bool)
-    leaders = np.zeros(len(log_odds), int)
-    for step in range(1, len(log_odds)):
-        leaders[step] = totals.argmax()
-        switched = totals[leaders[step]] - _SWITCH
-        stayed[step] = totals >= switched
-        totals = np.maximum(totals, switched) + log_odds[step]
-    path = np.full(len(log_odds), totals.argmax())
-    for step in range(len(log_odds) - 1, 0, -1):
-        path[step - 1] = path[step] if stayed[step, path[step]] else leaders[step]
-    changes = [0, *(np.flatnonzero(np.diff(path)) + 1).tolist(), len(path)]
-    return [(int(path[first]), first, last) for first, last in pairwise(changes)]
+def find_runs(video: TemporalMap, odds: np.ndarray) -> np.ndarray:
+    """[R, 2] steps [first, last) of the likeliest path through the states "shown" and "not shown", by Viterbi.
+
+    With two states, all that need be carried forward is the lead of one over the other.
+    """
+    costs = np.where(video.is_cut, _SWITCH_AT_CUT, _SWITCH).tolist()
+    leads, lead = [], -_SWITCH_AT_CUT  # The video's own ends count as cuts.
+    for own, cost in zip(odds.tolist(), costs, strict=False):
+        leads.append(lead := min(max(lead, -cost), cost) + own)
+    shown, path = leads[-1] > _SWITCH_AT_CUT, []
+    for lead, cost in zip(leads[::-1], [np.inf, *costs[-2:0:-1]], strict=True):
+        path.append(shown := lead > 0 if abs(lead) > cost else shown)
+    return np.flatnonzero(np.diff(path[::-1], prepend=False, append=False)).reshape(-1, 2)
+
+
+def is_plain(video: TemporalMap, odds: np.ndarray, first: int, last: int, is_thing: bool) -> bool:
+    """Whether the evidence alone settles both ends of a run, so that no prior on spans is needed.
+
+    At a cut it does not: an event often runs on through shots that show little of it. A run that fills the video
+    is plain for a thing, but an action is usually briefer than the scene that it is known by.
+    """
+    if video.is_cut[first : last + 1].any():
+        return False
+    sides = odds[max(0, first - _FLANK_STEPS) : first], odds[last : last + _FLANK_STEPS]
+    inside, lows = np.median(odds[first:last]), [side.min() for side in sides if len(side)]
+    return bool(inside >= _PLAIN_ODDS and (inside - max(lows) >= _PLAIN_DROP if lows else is_thing))

@@ -1,6 +1,5 @@
 """The default moment model: the prior, plus whatever has been learned on top of it. This is ours."""
 
-from dataclasses import replace
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,19 +10,19 @@ from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.adapter import QueryAdapter, pack_adapters, unpack_adapters
 from whenwhere.models.moment.bank import bank_vectors
-from whenwhere.models.moment.decoding import choose_spans
 from whenwhere.models.moment.inputs import PriorTokens
 from whenwhere.models.moment.prior import Prior, shipped_prior
 from whenwhere.models.moment.proposal import Proposal
 from whenwhere.models.moment.query import QueryEmbedding
-from whenwhere.models.moment.refinement import refine_span
+from whenwhere.models.moment.scoring import Scorer
 from whenwhere.models.moment.temporal_map import TemporalMap
 from whenwhere.models.moment.terms import SpanScores
-from whenwhere.store.video_features import SECONDS_PER_STEP
+from whenwhere.models.moment.wording import is_thing, opposite, rarity
+from whenwhere.video.structure import SECONDS_PER_STEP
 
 if TYPE_CHECKING:
     from whenwhere.models.folder import Card
-    from whenwhere.models.moment.correction import CorrectionNetwork, NetworkPass
+    from whenwhere.models.moment.correction import CorrectionNetwork
     from whenwhere.models.moment.settings import MomentSettings
 
 _IS_ZERO = "correction_is_zero"
@@ -64,20 +63,24 @@ class CorrectedPrior:
         return int(self.bank.shape[1])
 
     def steps(self, features: VideoFeatures) -> VideoFeatures:
-        """Features of any step length, on steps of a second."""
-        return features.resampled(grid(features.duration, SECONDS_PER_STEP))
+        """A feature file's features, of any step length, on steps of a second. A video's stay on its own steps."""
+        is_file = features.structure is None
+        return features.resampled(grid(features.duration, SECONDS_PER_STEP)) if is_file else features
 
     def encode_video(self, features: VideoFeatures, path: Path | None = None) -> TemporalMap:
         return TemporalMap(features, self.bank)
 
     def encode_text(self, sentence: str) -> QueryEmbedding:
-        encoder = load_encoder(self.encoder)
-        plain, prompted = (encoder.encode_text(lead + sentence).vector for lead in ("", "a video of "))
-        return replace(self.query_of(plain), prompted=prompted, text=sentence)
-
-    def query_of(self, sentence: np.ndarray) -> QueryEmbedding:
-        """From the sentence's vector alone, which is enough to rank spans."""
-        return reduce(QueryEmbedding.adapted, self.adapters, QueryEmbedding(self.bank, sentence))
+        encoder, reverse, weights = load_encoder(self.encoder), opposite(sentence), self.prior.steps_of(self.encoder)
+        query = QueryEmbedding(
+            self.bank,
+            weights,
+            encoder.encode_text(sentence).vector,
+            opposite=encoder.encode_text(reverse).vector if reverse else None,
+            text=sentence,
+            rarity=rarity(encoder.token_ids(sentence)) if "rarity" in weights else 0,
+        )
+        return reduce(QueryEmbedding.adapted, self.adapters, query)
 
     def tokens(self, sentence: str) -> PriorTokens:
         """The network's input. It reads up to `max_words`; the prior reads the whole sentence."""
@@ -86,30 +89,23 @@ class CorrectedPrior:
         words = text.words[: self.network.settings.max_words]
         return PriorTokens(sentence, words, text.vector, text.vector - self.bank.mean(axis=0))
 
-    def span_scores(self, video: TemporalMap, query: QueryEmbedding) -> SpanScores:
-        return SpanScores(video, query.relevance(video), self.prior.span_weights)
+    def span_scores(self, video: TemporalMap, query: QueryEmbedding, gain: np.ndarray | float = 0) -> SpanScores:
+        return SpanScores(video, query.curves(video, gain), self.prior.spans_in(video.contexts))
+
+    def scorer(
+        self, video: TemporalMap, query: QueryEmbedding, gain: np.ndarray | float = 0, banned: np.ndarray | None = None
+    ) -> Scorer:
+        """`gain` is what the second stage adds to the steps' log-odds, and no moment covers a `banned` step."""
+        scores, odds = self.span_scores(video, query, gain), query.step_odds(video) + gain
+        learned = self.network.run(scores, self.tokens(query.text)) if self.network and query.text else None
+        return Scorer(
+            scores,
+            odds + learned.presence() if learned else odds,
+            np.zeros(len(video), bool) if banned is None else banned,
+            self.prior.score_weights,
+            learned.correct if learned else None,
+            is_thing(query.text),
+        )
 
     def propose(self, video: TemporalMap, query: QueryEmbedding, count: int, overlap: float) -> list[Proposal]:
-        scores = self.span_scores(video, query)
-        learned = self._network_pass(scores, query)
-        proposals = []
-        for chosen in choose_spans(
-            video.seconds(), scores.logits, count, overlap, learned.correct if learned else None
-        ):
-            first, last = refine_span(scores, query, video.first[chosen], video.last[chosen])
-            presence = learned.presence(slice(first, last)).mean() if learned else 0
-            odds = query.span_odds(video.vectors[first:last]) + presence
-            proposals.append(Proposal(float(video.edges[first]), float(video.edges[last]), float(odds)))
-        return proposals
-
-    def step_odds(self, features: VideoFeatures, query: QueryEmbedding) -> np.ndarray:
-        """[T], the log-odds that each step is a match."""
-        odds = query.log_odds(features.vectors)
-        if self.network and (
-            learned := self._network_pass(self.span_scores(self.encode_video(features), query), query)
-        ):
-            odds += learned.presence(slice(0, len(odds)))
-        return odds
-
-    def _network_pass(self, scores: SpanScores, query: QueryEmbedding) -> "NetworkPass | None":
-        return self.network.run(scores, self.tokens(query.text)) if self.network and query.text else None
+        return self.scorer(video, query).ranked(count, overlap)

@@ -57,7 +57,7 @@ class CorrectionHead(nn.Module):
 class _PriorVideoEncoder(VideoEncoder):
     def extras(self, clips: Sequence[PriorClip], vectors: Tensor, position: Tensor) -> tuple[Tensor, Tensor]:
         cues = torch.cat([stack([clip.cues for clip in clips], vectors.device), position], -1)
-        return cues, vectors / stack([clip.spread for clip in clips], vectors.device, 1)[..., None]
+        return cues, vectors / stack([clip.deviation for clip in clips], vectors.device, 1)[..., None]
 
 
 class _PriorSentenceEncoder(SentenceEncoder):
@@ -106,10 +106,11 @@ class NetworkPass:
         self._run_windows(spans.first, spans.last)
         return self._network.correction.per_span(self._per_step, self._sentence.mean(), [spans])[0].cpu().numpy()
 
-    def presence(self, steps: slice) -> np.ndarray:
-        """What to add to the log-odds that each of these steps is a match."""
-        self._run_windows(np.array([steps.start]), np.array([steps.stop]))
-        return self._presence[steps]
+    def presence(self) -> np.ndarray:
+        """[T], what to add to the log-odds that each step is a match."""
+        if any(parameter.any() for parameter in self._network.correction.presence.parameters()):
+            self._run_windows(np.array([0]), np.array([len(self._presence)]))
+        return self._presence
 
     @torch.inference_mode()
     def _run_windows(self, first: np.ndarray, last: np.ndarray) -> None:

@@ -6,8 +6,10 @@ import numpy as np
 
 from whenwhere.core.spans import span_iou
 
-SHORTLIST = 1024
-_HYPOTHESES = 200
+SHORTLIST, _HYPOTHESES = 1024, 200
+"""How many of the best candidates a correction sees, and how many the expected gain is taken over. Both bound cost."""
+_IOU_WEIGHT, _STEP_SHARPNESS = 0.6, 15
+"""The gain of a span is this × IoU², plus a logistic step at the usual bar of IoU 0.5."""
 
 LogitCorrection = Callable[[np.ndarray], np.ndarray]
 """Given the indices of shortlisted candidates, what to add to their logits."""
@@ -25,18 +27,23 @@ def minimum_bayes_risk(spans: np.ndarray, logits: np.ndarray) -> int:
     """The span most likely to overlap the true one well, which need not be the likeliest to equal it."""
     likeliest = best_indices(logits, _HYPOTHESES)
     overlap = span_iou(spans[likeliest, None], spans[likeliest])
-    gain = 0.6 * overlap**2 + 1 / (1 + np.exp(15 * (0.5 - overlap)))
+    gain = _IOU_WEIGHT * overlap**2 + 1 / (1 + np.exp(_STEP_SHARPNESS * (0.5 - overlap)))
     return int(likeliest[(gain @ np.exp(logits[likeliest] - logits.max())).argmax()])
 
 
 def choose_spans(
-    spans: np.ndarray, logits: np.ndarray, top: int, overlap: float, correct: LogitCorrection | None = None
+    spans: np.ndarray,
+    logits: np.ndarray,
+    top: int,
+    overlap: float,
+    correct: LogitCorrection | None,
+    allowed: np.ndarray,
 ) -> list[int]:
-    """The indices of up to `top` of the [N, 2] spans, best first, no two with an IoU above `overlap`.
+    """The indices of up to `top` `allowed` spans of [N, 2], best first, no two with an IoU above `overlap`.
 
     For each rank the prior shortlists what is left, and `correct` sees only that shortlist.
     """
-    is_left = np.ones(len(spans), bool)
+    is_left = allowed.copy()
     chosen: list[int] = []
     while len(chosen) < top and len(left := np.flatnonzero(is_left)):
         shortlist = left[best_indices(logits[left], SHORTLIST)]

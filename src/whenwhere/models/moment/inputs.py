@@ -25,8 +25,9 @@ class Clip:
 class PriorClip(Clip):
     cues: np.ndarray
     """[T, BOUNDARY_CUES], the boundary scores of each step's two edges."""
-    spread: np.ndarray
+    deviation: np.ndarray
     """[T], as in `TemporalMap`."""
+    structure: np.ndarray | None
 
     @classmethod
     def of(cls, video: TemporalMap, first: int = 0, last: int | None = None) -> "PriorClip":
@@ -34,7 +35,8 @@ class PriorClip(Clip):
         scores = np.stack([video.cut, video.novelty], axis=1, dtype=np.float32)
         cues = np.concatenate([scores[:-1][steps], scores[1:][steps]], axis=1)
         edges = video.edges[first : first + len(cues) + 1]
-        return cls(video.vectors[steps].astype(np.float16), edges, cues, video.spread[steps])
+        structure = None if video.structure is None else video.structure[steps]
+        return cls(video.vectors[steps].astype(np.float16), edges, cues, video.deviation[steps], structure)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,16 @@ class Proposal:
     def span(self) -> tuple[float, float]:
         return self.start, self.end
 
+    @property
+    def score(self) -> float:
+        return round(float(sigmoid(self.odds)), 4)
+
     def moment(self, video: str) -> Moment:
-        return Moment(video, round(self.start, 3), round(self.end, 3), round(float(sigmoid(self.odds)), 4))
+        return Moment(video, round(self.start, 3), round(self.end, 3), self.score)
+
+
+def logit(score: float) -> float:
+    return float(np.log(score / (1 - score)))
 
 
 def sigmoid(log_odds: np.ndarray | float) -> np.ndarray:

@@ -1,8 +1,11 @@
 """Candidate spans of a video, with boundary scores for each edge. Independent of the query."""
 
+from functools import cached_property
+from itertools import pairwise
+
 import numpy as np
 
-from whenwhere.core.features import VideoFeatures, unit
+from whenwhere.core.features import VideoFeatures, bank_statistics, unit
 
 WINDOW_STEPS = 256
 """A longer video is a recording, not a clip: the network sees it in windows, and position in it means nothing."""
@@ -10,6 +13,10 @@ _LENGTHS = 64
 """Every span of up to this many steps is a candidate. Longer ones are sampled ever more sparsely, as in 2D-TAN."""
 _CUT_DISTANCE = 0.25
 """The usual cosine distance between the embeddings of unrelated shots."""
+_BRIEF_SHOT, _LONG_SHOT = 3.5, 20
+"""In seconds: a briefer shot is one event, and a longer one may hold the end of an event and more."""
+_TAKE_SECONDS, _TAKE_MOTION = 12, 0.12
+"""A shot is from a fixed camera if it is this long, and under this share of its picture usually moves."""
 _NOISE_DISTANCE = 0.02
 """The usual distance between frames of one still shot."""
 
@@ -19,18 +26,55 @@ class TemporalMap:
 
     def __init__(self, features: VideoFeatures, bank: np.ndarray) -> None:
         self.vectors, self.edges = unit(features.vectors), features.edges
-        self.spread = (self.vectors @ bank.T).std(axis=1).clip(min=1e-4)
-        """[T], the deviation of the bank's similarities to each step: a unit that suits any encoder."""
-        change = _distance(self.vectors, 2)
+        self.level, self.deviation = bank_statistics(self.vectors, bank)
+        """[T] each. The deviation of the bank's similarities to a step is a unit that suits any encoder."""
+        change, jump = _distance(self.vectors, 2), _distance(self.vectors, 1)
+        self.structure = features.structure
+        guessed = np.column_stack([jump[:-1] > max(_CUT_DISTANCE, 2 * np.median(jump)), np.zeros(len(self))])
+        known = guessed if features.structure is None else features.structure
+        self.motion: np.ndarray = known[:, 1]
+        self.is_cut = np.pad(known[1:, 0] > 0, 1)
+        """[T + 1], whether a shot starts at each edge. Features with no structure are cut where they jump."""
         self.cut = np.tanh(change / _CUT_DISTANCE) ** 2
         """[T + 1], from 0 to 1: how like a cut the change of embedding across each edge is."""
-        self.novelty, self.step_novelty = _over_median(change), _over_median(_distance(self.vectors, 1))
+        self.novelty, self.step_novelty = _over_median(change), _over_median(jump)
         """[T + 1] each: the log of that change over the video's median, across two steps a side and across one."""
-        self.first, self.last = _candidates(change)
+        self.first, self.last = _candidates(change + self.is_cut)
         """[N] each, the edges at which candidate spans start and end."""
+        if features.structure is not None and self.is_cut.any():
+            kept = self._respects_cuts()
+            self.first, self.last = self.first[kept], self.last[kept]
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    @cached_property
+    def fixed_takes(self) -> list[slice]:
+        """The steps of each long shot from a fixed camera."""
+        shots = map(slice, *zip(*pairwise([0, *np.flatnonzero(self.is_cut).tolist(), len(self)]), strict=True))
+        long = (
+            s for s in shots if self.structure is not None and self.edges[s.stop] - self.edges[s.start] >= _TAKE_SECONDS
+        )
+        return [shot for shot in long if np.median(self.motion[shot]) < _TAKE_MOTION]
+
+    @cached_property
+    def contexts(self) -> dict[str, float]:
+        """From 0 to 1, how far this is each kind of footage for which the prior adjusts its span weights."""
+        seconds = float(np.ptp(self.edges))
+        scenes_a_minute = 60 * float(self.is_cut @ self.cut**2) / seconds
+        return {
+            "edited": float(np.tanh(scenes_a_minute / 1.5)),
+            "montage": float(np.interp(scenes_a_minute, (6, 14), (0, 1))),
+            "brief": float(np.interp(seconds, (10, 18), (1, 0))),
+        }
+
+    def _respects_cuts(self) -> np.ndarray:
+        """[N]. No candidate ends inside a brief shot, nor strays over a cut into part of an ordinary one."""
+        bounds = np.pad(self.is_cut[1:-1], 1, constant_values=True)
+        shot, lengths = bounds.cumsum() - 1, np.append(np.diff(self.edges[bounds]), 0)
+        least = np.where(shot[self.first] == shot[self.last - 1], _BRIEF_SHOT, _LONG_SHOT)
+        starts, ends = (bounds[edge] | (lengths[shot[edge]] >= least) for edge in (self.first, self.last))
+        return starts & ends
 
     def seconds(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """[N, 2], candidates as spans of time."""

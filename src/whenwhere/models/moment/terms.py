@@ -6,6 +6,7 @@ of the steps, with mean zero. The terms' own constants set only their shapes, an
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +20,19 @@ _PART = 2**15
 Chosen = np.ndarray | slice
 
 
+class Curves(NamedTuple):
+    """[T] each, for one query."""
+
+    relevance: np.ndarray
+    direction: np.ndarray
+    """Similarity to the sentence less that to its opposite. Zero if it has none."""
+
+
 class Spans:
     """N candidates of a video, and the sums that several terms share."""
 
-    def __init__(self, video: TemporalMap, chosen: Chosen, relevance: np.ndarray) -> None:
-        self.video, self.relevance, self.first, self.last = video, relevance, video.first[chosen], video.last[chosen]
+    def __init__(self, video: TemporalMap, first: np.ndarray, last: np.ndarray, curves: Curves) -> None:
+        self.video, self.first, self.last, (self.relevance, self.direction) = video, first, last, curves
         self.steps = self.last - self.first
 
     def sum(self, values: np.ndarray) -> np.ndarray:
@@ -40,6 +49,16 @@ class Spans:
     def deviation(self) -> float:
         """Of r, with a floor so that noise in a still video is not magnified."""
         return float(np.sqrt(self.relevance.var() + 0.15**2))
+
+    @cached_property
+    def is_shots(self) -> np.ndarray:
+        """Whether the span is whole shots of a video that has cuts."""
+        bounds = np.pad(self.video.is_cut[1:-1], 1, constant_values=self.video.is_cut.any())
+        return bounds[self.first] & bounds[self.last]
+
+    def inner_sum(self, values: np.ndarray) -> np.ndarray:
+        """[N], of [T + 1] values over the edges strictly inside each span."""
+        return self.sum(values[:-1]) - values[self.first]
 
     @cached_property
     def log_length(self) -> np.ndarray:
@@ -77,6 +96,24 @@ def flanks(spans: Spans) -> np.ndarray:
     return (before + (total[right] - total[last]) / (right - last).clip(min=1)) / 2
 
 
+def mean(spans: Spans) -> np.ndarray:
+    """The mean of r."""
+    return spans.sum(spans.relevance) / spans.steps
+
+
+def dip(spans: Spans) -> np.ndarray:
+    """The mean of r less its soft minimum, −log mean exp(−2 r) / 2."""
+    lowest = spans.relevance.min()
+    return mean(spans) - lowest + np.log(spans.sum(np.exp(2 * (lowest - spans.relevance))) / spans.steps + 1e-9) / 2
+
+
+def direction(spans: Spans) -> np.ndarray:
+    """How far the last step is towards the sentence, and away from its opposite, compared with the first."""
+    return np.tanh(spans.direction[spans.last - 1] - spans.direction[spans.first]) * (
+        spans.inner_sum(spans.video.is_cut * 1.0) == 0
+    )
+
+
 def cuts(spans: Spans) -> np.ndarray:
     """The weaker of the two ends' cut scores. An end of the video does not count."""
     cut = np.pad(spans.video.cut[1:-1], 1, constant_values=np.nan)
@@ -95,8 +132,42 @@ def ends(spans: Spans) -> np.ndarray:
 
 def activity(spans: Spans) -> np.ndarray:
     """The novelty of the edges inside the span, per step."""
-    novelty = spans.video.step_novelty[:-1]
-    return (spans.sum(novelty) - novelty[spans.first]) / spans.steps
+    return spans.inner_sum(spans.video.step_novelty) / spans.steps
+
+
+def odd_share(spans: Spans) -> np.ndarray:
+    """The same prior on the span's share of the video, centred on 0.4 of it or, in a longer one, of a minute."""
+    return np.log1p(4 * (spans.log_length - np.log(0.4 * min(60, np.ptp(spans.video.edges)) / _USUAL_SECONDS)) ** 2)
+
+
+def cut_ends(spans: Spans) -> np.ndarray:
+    """How many of the span's ends are cuts."""
+    return spans.video.is_cut[spans.first] * 1.0 + spans.video.is_cut[spans.last]
+
+
+def whole_shots(spans: Spans) -> np.ndarray:
+    return spans.is_shots * 1.0
+
+
+def shots_length(spans: Spans) -> np.ndarray:
+    """`odd_length` for whole shots, whose length the editor has already decided."""
+    return spans.is_shots * odd_length(spans)
+
+
+def inner_cuts(spans: Spans) -> np.ndarray:
+    """log(1 + the number of cuts inside the span)."""
+    return np.log1p(spans.inner_sum(spans.video.is_cut * 1.0))
+
+
+def inner_scenes(spans: Spans) -> np.ndarray:
+    """The same, with each cut weighted by its cut score: a change of scene, and not only of camera."""
+    return np.log1p(spans.inner_sum(spans.video.is_cut * spans.video.cut**2).clip(min=0))
+
+
+def motion(spans: Spans) -> np.ndarray:
+    """The z statistic of √motion, inside against outside. It counts only in a video of one shot."""
+    moving = np.sqrt(spans.video.motion) * (not spans.video.is_cut.any())
+    return spans.sum(moving - moving.mean()) / (moving.std() + 0.02) / np.sqrt(spans.steps * (1 + spans.steps / 20))
 
 
 def length(spans: Spans) -> np.ndarray:
@@ -109,17 +180,27 @@ def odd_length(spans: Spans) -> np.ndarray:
 
 
 Term = Callable[[Spans], np.ndarray]
-QUERY_TERMS: dict[str, Term] = {term.__name__: term for term in (contrast, height, steady_height, peak, flanks)}
-VIDEO_TERMS: dict[str, Term] = {term.__name__: term for term in (cuts, changes, ends, activity, length, odd_length)}
+QUERY_TERMS: dict[str, Term] = {
+    term.__name__: term for term in (contrast, height, steady_height, peak, flanks, mean, dip, direction)
+}
+VIDEO_TERMS: dict[str, Term] = {
+    term.__name__: term
+    for group in [
+        (cuts, changes, ends, activity, length, odd_length, odd_share),
+        (cut_ends, whole_shots, shots_length, inner_cuts, inner_scenes, motion),
+    ]
+    for term in group
+}
 """These do not depend on the query."""
+_TERMS = QUERY_TERMS | VIDEO_TERMS
 
 
 class SpanScores:
-    """The prior's logit for every candidate span, given the [T] relevance of the steps to one query."""
+    """The prior's logit for every candidate span, for one query."""
 
-    def __init__(self, video: TemporalMap, relevance: np.ndarray, weights: dict[str, float]) -> None:
-        self.video, self.relevance, self.weights = video, relevance, weights
-        self.logits = _logits(video, relevance, {n: w for n, w in weights.items() if n not in VIDEO_TERMS})
+    def __init__(self, video: TemporalMap, curves: Curves, weights: dict[str, float]) -> None:
+        self.video, self.curves, self.relevance, self.weights = video, curves, curves.relevance, weights
+        self.logits = _logits(video, curves, {n: w for n, w in weights.items() if n not in VIDEO_TERMS})
         """[N]."""
         self.video_logits = _video_logits(video, tuple((n, w) for n, w in weights.items() if n in VIDEO_TERMS))
         """[N], the part of those that does not depend on the query."""
@@ -127,18 +208,18 @@ class SpanScores:
 
     def terms(self, chosen: Chosen = slice(None)) -> np.ndarray:
         """[N, K], in the order of the weights."""
-        spans, known = Spans(self.video, chosen, self.relevance), QUERY_TERMS | VIDEO_TERMS
-        return np.stack([known[name](spans) for name in self.weights], axis=1, dtype=np.float32)
+        spans = Spans(self.video, self.video.first[chosen], self.video.last[chosen], self.curves)
+        return np.stack([_TERMS[name](spans) for name in self.weights], axis=1, dtype=np.float32)
 
 
-def _logits(video: TemporalMap, relevance: np.ndarray, weights: dict[str, float]) -> np.ndarray:
-    logits, known = np.zeros(len(video.first), np.float32), QUERY_TERMS | VIDEO_TERMS
+def _logits(video: TemporalMap, curves: Curves, weights: dict[str, float]) -> np.ndarray:
+    logits = np.zeros(len(video.first), np.float32)
     for part in (slice(start, start + _PART) for start in range(0, len(logits), _PART)):
-        spans = Spans(video, part, relevance)
-        logits[part] = sum(weight * known[name](spans) for name, weight in weights.items())
+        spans = Spans(video, video.first[part], video.last[part], curves)
+        logits[part] = sum(weight * _TERMS[name](spans) for name, weight in weights.items())
     return logits
 
 
 @lru_cache(maxsize=1)
 def _video_logits(video: TemporalMap, weights: tuple[tuple[str, float], ...]) -> np.ndarray:
-    return _logits(video, np.zeros(len(video)), dict(weights))
+    return _logits(video, Curves(*np.zeros((2, len(video)))), dict(weights))

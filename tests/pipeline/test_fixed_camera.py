@@ -1,0 +1,29 @@
+"""A fixed camera's subjects are counted with no option, and absent ones are not."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import whenwhere
+from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.video.source import Frame
+from whenwhere.video.writer import write_video
+
+VISITS = [(3, 6), (9, 16), (18, 20)]
+
+
+@pytest.fixture(scope="module")
+def yard(tmp_path_factory):
+    scene = Image.open(FOOTAGE / "bricks.jpg").convert("RGB").resize((480, 270))
+    (visited := scene.copy()).paste(Image.open(FOOTAGE / "astronaut.jpg").resize((90, 90)), (330, 150))
+    shown = (visited if any(start <= n / 2 < end for start, end in VISITS) else scene for n in range(48))
+    file = tmp_path_factory.mktemp("yard") / "yard.mp4"
+    write_video(file, (Frame(n / 2, np.asarray(picture)) for n, picture in enumerate(shown)), 2)
+    return file
+
+
+def test_a_small_visitor_is_counted_in_any_wording(yard):
+    scan = whenwhere.scan(yard, ["a person", "someone comes in", "a horse"])
+    for sentence, visits in zip(scan.sentences, [VISITS, VISITS, []], strict=True):
+        assert [bout[2:4] for bout in scan.bouts if bout.query == sentence] == visits
+    assert not whenwhere.scan(yard, ["a person"], fast=True).bouts
