@@ -138,7 +138,8 @@ def test_a_contact_sheet_from_saved_json_and_no_overwriting(source, tmp_path, cl
     (tmp_path / "a.json").write_text(json.dumps(answer(source, (0, 4), (8, 12)).to_dict()))
     cli("export", tmp_path / "a.json", "--out", tmp_path / "sheet.png")
     sheet = np.asarray(Image.open(tmp_path / "sheet.png"))
-    assert sheet[380, 166, 1] == pytest.approx(picture(8.5)[-1, -1, 1], abs=4)
+    first, last = picture(8)[-1, -1, 1], picture(11.9)[-1, -1, 1]
+    assert sheet[380, [166, 1144], 1] == pytest.approx([first, last], abs=4)
     assert "--overwrite" in cli("export", tmp_path / "a.json", "--out", tmp_path / "sheet.png", status=2)
     cli("export", tmp_path / "a.json", "--out", tmp_path / "clips")
     assert "--overwrite" in cli("export", tmp_path / "a.json", "--out", tmp_path / "clips", status=2)

@@ -13,6 +13,8 @@ OVERLAP = 0.3
 """The largest IoU between two moments of one answer."""
 _POOL = 10
 """Beside its runs, a count considers this many of a video's best proposals."""
+_NEW_SCENE, _NO_MATCH, _SCENE_DROP = 0.8, -1.0, 2.5
+"""A cut with this score starts a scene, which is no match if its best log-odds are below this, and this far behind."""
 _BANNED_ODDS = -10.0
 
 
@@ -46,7 +48,7 @@ class Scorer:
         chosen = np.array(
             choose_spans(video.seconds(), self.scores.logits, count, overlap, self._correct, allowed), int
         )
-        spans = np.column_stack([video.first[chosen], video.last[chosen]])
+        spans = np.array([self._trimmed(video.first[n], video.last[n]) for n in chosen], int).reshape(-1, 2)
         odds = np.concatenate([self.score(plain), np.minimum.accumulate(self.score(spans))])
         return sorted(map(self._proposal, [*plain, *spans], odds), key=lambda proposal: -proposal.odds)[:count]
 
@@ -72,6 +74,14 @@ class Scorer:
             "bias": np.ones(len(spans)),
         }
         return np.sum([self.weights.get(name, 0) * term for name, term in terms.items()], axis=0)
+
+    def _trimmed(self, first: int, last: int) -> tuple[int, int]:
+        """Less any outer scenes that plainly do not match, which the prior adds to a brief event for its length."""
+        inner = first + 1 + np.flatnonzero((self.video.is_cut * self.video.cut)[first + 1 : last] > _NEW_SCENE)
+        bounds = [first, *inner.tolist(), last]
+        best = np.maximum.reduceat(self.odds[:last], bounds[:-1])
+        kept = np.flatnonzero((best > min(_NO_MATCH, best.max() - _SCENE_DROP)) | (best.max() < 0))
+        return bounds[kept[0]], bounds[kept[-1] + 1]
 
     def _runs(self, floor: float, plain_only: bool = False) -> np.ndarray:
         runs = find_runs(self.video, self.odds - floor)
