@@ -70,6 +70,19 @@ def test_an_absent_subject_gets_no_box_and_tracks_are_made_once(passing, monkeyp
     assert finder.boxed(moment, Sample("a.mp4", "the person in orange smiles", passing)).subject_found
 
 
+def test_a_small_subject_is_found_by_looking_closer_where_it_moves(tmp_path):
+    frames, cup = [], Image.open(FOOTAGE / "coffee.jpg").resize((72, 48))
+    for number in range(3):
+        picture = Image.open(FOOTAGE / "grass.jpg").convert("RGB").resize((1920, 1080))
+        picture.paste(cup, (1300 + 30 * number, 300))
+        frames.append(Frame(number / 4, np.asarray(picture)))
+    write_video(file := tmp_path / "a.mp4", frames, 4)
+    finder, asked = TubeFinder(MomentFinder("clip-b32"), None), (Moment("", 0, 0.75, 1), Sample("", "a cup", file))
+    assert box_iou(np.array(finder.boxed(*asked).boxes[1][1:]), np.array([1330, 300, 1402, 348])) > 0.3
+    finder.prior = replace(finder.prior, tracking=replace(finder.prior.tracking, closer_below=0))
+    assert not finder.boxed(*asked).subject_found
+
+
 def test_the_video_is_never_saved_over(passing, cli):
     assert "input itself" in cli("find", passing, "a cup", "--save", passing, "--overwrite", status=2)
 

@@ -19,7 +19,7 @@ from whenwhere.store.cache import Cache
 from whenwhere.store.close_looks import detect, encode_windows
 from whenwhere.video.reader import open_video
 
-_VERSION = 1
+_VERSION = 2
 """Part of the cache key. Raise it when the code that makes tracks changes."""
 _CHUNK_FRAMES = 240  # A frame's regions take a third of a megabyte, so a long shot is read in parts.
 _AT_EDGE = 0.02  # Of a window. A box this near its edge is probably cut off by it.

@@ -9,7 +9,8 @@ from whenwhere.core.results import Region
 PICTURE = (160, 120)
 """The (width, height) at which motion and colour are measured. A person a tenth of the frame high has 12 rows."""
 _NOISE_LEVELS = 6  # Grey levels that grain and compression change from frame to frame.
-_MOVING_SHARES = (0.0002, 0.03)  # Of the picture. Less is noise, and more is no small thing.
+_PAUSE_FRAMES = 4  # A window is held for this long either side, since a small thing's motion is often missed.
+_MOVING_SHARES = (0.0001, 0.03)  # Of the picture. Less is noise, and more is no small thing.
 
 
 class Motion(NamedTuple):
@@ -64,7 +65,7 @@ def inside(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
 def busiest_windows(
     change: np.ndarray, size: tuple[int, int], region: Region | None, side: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The frames on which something small moves in the region, and for each a window around the most motion.
+    """The frames on or near which something small moves in the region, and for each a window around the most motion.
 
     Windows are [N, 4] fractional corners, and are square, with `side` of the frame's shorter side.
     """
@@ -72,11 +73,15 @@ def busiest_windows(
     for index, whole in enumerate(change):
         moved = np.zeros(whole.shape, bool)
         inside(moved, np.array(region or (0, 0, 1, 1)))[:] = True
-        moved &= whole > _NOISE_LEVELS
+        moved &= whole > 0
         if _MOVING_SHARES[0] < moved.mean() < _MOVING_SHARES[1]:
             points = (np.argwhere(moved)[:, ::-1] + 0.5) / moved.shape[::-1]
             together = (np.abs(points[:, None] - points) < sides / 4).all(axis=-1)
             corner = (points[together[together.sum(axis=1).argmax()]].mean(axis=0) - sides / 2).clip(0, 1 - sides)
             busy.append(index)
             windows.append([*corner, *corner + sides])
-    return np.array(busy, int), np.reshape(windows, (-1, 4))
+    if not busy:
+        return np.zeros(0, int), np.zeros((0, 4))
+    apart = np.abs(np.arange(len(change))[:, None] - busy)
+    near = np.flatnonzero(apart.min(axis=1) <= _PAUSE_FRAMES)
+    return near, np.array(windows)[apart[near].argmin(axis=1)]
