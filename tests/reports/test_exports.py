@@ -139,7 +139,7 @@ def test_a_contact_sheet_from_saved_json_and_no_overwriting(source, tmp_path, cl
     cli("export", tmp_path / "a.json", "--out", tmp_path / "sheet.png")
     sheet = np.asarray(Image.open(tmp_path / "sheet.png"))
     first, last = picture(8)[-1, -1, 1], picture(11.9)[-1, -1, 1]
-    assert sheet[380, [166, 1144], 1] == pytest.approx([first, last], abs=4)
+    assert sheet[380, [166, 1144], 1].tolist() == pytest.approx([int(first), int(last)], abs=4)
     assert "--overwrite" in cli("export", tmp_path / "a.json", "--out", tmp_path / "sheet.png", status=2)
     cli("export", tmp_path / "a.json", "--out", tmp_path / "clips")
     assert "--overwrite" in cli("export", tmp_path / "a.json", "--out", tmp_path / "clips", status=2)

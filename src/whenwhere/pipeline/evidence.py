@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from whenwhere.core.spans import coverage
 from whenwhere.encoders.detector import DEFAULT_DETECTOR
 from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.scoring import Scorer
@@ -42,7 +43,10 @@ class Evidence:
         video = video or self.videos[piece]
         first = np.stack([query.step_odds(video) for query in self.question.all()])
         odds = first + np.stack([self._gain(piece, video, column) for column in range(len(first))])
-        banned, queries = self.question.banned(video, odds), self.question.queries
+        banned, queries = np.zeros(len(video), bool), self.question.queries
+        if excluded := self.question.excluded:
+            shown = self.model.scorer(video, excluded, odds[-1] - first[-1]).occurrences(0)
+            banned = coverage(video.edges, [proposal.span for proposal in shown if proposal.odds > 0]) > 0.5
         if self.footage[piece].is_window:
             queries = [replace(query, place=None) for query in queries]
         gains = self.question.compete(odds) - first[: len(queries)]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenwhere.models.moment.bouts import find_runs
 from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.models.moment.temporal_map import TemporalMap
 from whenwhere.models.moment.wording import asks_presence, subject_and_predicate
@@ -24,13 +23,6 @@ class Question(NamedTuple):
     def best_odds(self, video: TemporalMap) -> np.ndarray:
         """[T], by the first stage."""
         return np.max([query.step_odds(video) for query in self.queries], axis=0)
-
-    def banned(self, video: TemporalMap, odds: np.ndarray) -> np.ndarray:
-        """[T], whether each step is in a run that shows the excluded phrase."""
-        banned = np.zeros(len(video), bool)
-        for first, last in find_runs(video, odds[-1]) if self.excluded else []:
-            banned[first:last] = True
-        return banned
 
     def compete(self, odds: np.ndarray) -> np.ndarray:
         """[Q, T] log-odds by a softmax among alternatives: the actions of one subject, and the `none` phrases.
