@@ -22,6 +22,7 @@ from .api.train import train as train
 from .api.upkeep import clear_cache as clear_cache
 from .api.upkeep import doctor as doctor
 from .api.upkeep import fetch as fetch
+from .api.video import Video as Video
 from .core.errors import Cancelled as Cancelled
 from .core.errors import InputError as InputError
 from .core.errors import WhenwhereError as WhenwhereError

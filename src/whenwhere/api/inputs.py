@@ -141,15 +141,20 @@ def optional_rows(rows: RowsLike | None, media: StrPath | None = None) -> Path |
     return None if rows is None else rows_path(rows, media)
 
 
+def listed_sentences(sentences: Iterable[str]) -> list[str]:
+    """Several sentences, where one may stand."""
+    if isinstance(sentences, bytes) or not isinstance(sentences, Iterable):
+        raise InputError(f"A sentence must be text, not {type(sentences).__name__}.")
+    return [clean_sentence(sentence) for sentence in sentences]
+
+
 def sentences_path(sentences: SentencesLike) -> Path:
     """A path, or an open file or a list with one sentence in each line or item."""
     if isinstance(sentences, str | os.PathLike):
         return path(sentences)
     if hasattr(sentences, "read"):
         return _own_path(sentences) or _copied(sentences, "sentences.txt")
-    if not isinstance(sentences, Iterable):
-        raise InputError(f"Sentences cannot be {type(sentences).__name__}. Give a list of them, or a file.")
-    write_lines(file := _new_file("sentences.txt"), map(clean_sentence, sentences))
+    write_lines(file := _new_file("sentences.txt"), listed_sentences(sentences))
     return file
 
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from whenwhere.api.arguments import check_exists, path
+from whenwhere.api.inputs import VideoLike, video_path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.core.sample import clean_sentence
 from whenwhere.core.transcript import Transcript
 from whenwhere.pipeline.searching import Hit
-from whenwhere.pipeline.speech import said_in_library, video_transcript
+from whenwhere.pipeline.speech import said_in_library, split_quoted, video_transcript
 from whenwhere.store.library import Entry, Library
 from whenwhere.store.library_speech import LibrarySpeech
 from whenwhere.store.transcripts import SpeechSettings
@@ -21,13 +22,21 @@ def speech_settings(model: str | None, language: str | None) -> SpeechSettings:
     return SpeechSettings(model, language or None)
 
 
+def parts_asked(sentence: str, said: bool, boxes: bool = False) -> tuple[str, str]:
+    """What is to be seen, and what is to be said. Either may be empty."""
+    seen, words = ("", sentence) if said else split_quoted(sentence)
+    if boxes and words and not seen:
+        raise InputError('--boxes needs a subject. Name it, and quote the words: a woman says "hello".')
+    return seen, words
+
+
 def said_hits(library: Library, entries: Sequence[Entry], phrase: str, top: int, floor: float = 0) -> list[Hit]:
     """Where a phrase is said in these videos of a library, best first."""
     return [Hit(*both) for both in said_in_library(library, entries, clean_sentence(phrase), top, floor)]
 
 
 def transcript(
-    video: StrPath, *, library: StrPath | None = None, speech_model: str | None = None, language: str | None = None
+    video: VideoLike, *, library: StrPath | None = None, speech_model: str | None = None, language: str | None = None
 ) -> Transcript | None:
     """A video's timed words, from its subtitles or else by transcribing it. None if it has neither those nor sound.
 
@@ -35,6 +44,6 @@ def transcript(
     """
     if library is not None:
         opened = Library(path(library))
-        return LibrarySpeech(opened).transcript(opened.under(path(video))[0].digest)
-    check_exists(path(video))
-    return video_transcript(path(video), speech_settings(speech_model, language))
+        return LibrarySpeech(opened).transcript(opened.under(video_path(video))[0].digest)
+    check_exists(file := video_path(video))
+    return video_transcript(file, speech_settings(speech_model, language))

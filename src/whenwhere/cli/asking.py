@@ -15,6 +15,7 @@ def find(
     sentence: str,
     /,
     *,
+    said: options.Said = False,
     top: options.Top = None,
     every: options.Every = False,
     boxes: options.Boxes = False,
@@ -22,12 +23,15 @@ def find(
     thorough: options.Thorough = False,
     fast: options.Fast = False,
     region: options.Region = None,
+    start: options.Start = None,
     save: options.Save = None,
     pad: options.Pad = 0,
     follow: options.Follow = False,
     model: options.Model = None,
     encoder: options.Encoder = None,
     detector: options.Detector = None,
+    speech_model: options.SpeechModel = None,
+    language: options.Language = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
@@ -38,7 +42,7 @@ def find(
     video
         A video, a folder of numbered pictures or a feature file.
     sentence
-        What to look for, such as "a dog jumps".
+        What to look for, such as "a dog jumps". Words in quotation marks within it are looked for in the speech.
     """
     show_answer(whenwhere.find(**without_json(locals())), json)
 
@@ -48,12 +52,15 @@ def search(
     /,
     *,
     library: options.Library,
+    said: options.Said = False,
     top: options.Top = None,
     every: options.Every = False,
     boxes: options.Boxes = False,
     threshold: options.Threshold = FOUND,
     fast: options.Fast = False,
     folder: options.Folder = None,
+    after: options.After = None,
+    before: options.Before = None,
     image: Path | None = None,
     exclude: str | None = None,
     region: options.Region = None,
@@ -128,7 +135,7 @@ def export(
     Parameters
     ----------
     answers
-        What `predict` wrote, or what `find --json` or `search --json` printed, one a line.
+        What `predict` wrote, or what `find --json` or `search --json` printed, one a line. Or a CSV of moments.
     media
         The folder in which to look for videos that have relative paths.
     """

@@ -30,11 +30,12 @@ def read_records(file: Path, media: Path | None, labelled: bool) -> tuple[list[R
 
 
 def read_objects(file: Path) -> list[dict[str, Any]]:
-    """The objects of a JSON file or the rows of a table, as they are."""
-    text = read_text(file)
-    return [
-        row for _, row in (json_objects(text, file) if is_json(file, text) else read_table(text, file, {"video"})[0])
-    ]
+    """The objects of a JSON file or the rows of a table, with decimal points in place of decimal commas."""
+    if is_json(file, text := read_text(file)):
+        return [row for _, row in json_objects(text, file)]
+    records, separator = read_table(text, file, {"video"})
+    numbers = ("start", "end", "duration") if separator == ";" else ()
+    return [row | {name: row[name].replace(",", ".") for name in numbers if name in row} for _, row in records]
 
 
 def is_json(file: Path, text: str) -> bool:

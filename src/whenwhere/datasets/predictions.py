@@ -70,7 +70,9 @@ def _read(file: Path) -> tuple[list[Record], list[tuple[str, Moment]] | None]:
             if not (start < end and np.isfinite(score := float(str(row.get("score", 1)).replace(",", ".")))):
                 raise ValueError("the start must come before the end, and the score be a number")
             boxes = _boxes(row) if is_json(file, text) else ()
-            listed.append((str(row.get("query", "")), Moment(str(row["video"]), start, end, score, boxes)))
+            listed.append(
+                (str(row.get("query", "")), Moment(str(row["video"]), start, end, score, boxes, **_notes(row)))
+            )
         except KeyError as error:
             raise InputError(f"{file}, {place}: the row has no {error.args[0]}. Add it, or delete the row.") from None
         except (TypeError, ValueError) as error:
@@ -135,6 +137,11 @@ def _boxes(moment: dict[str, Any]) -> tuple[Box, ...]:
     return tuple(map(tuple, np.array(moment.get("boxes") or [], float).reshape(-1, 5).tolist()))
 
 
+def _notes(row: dict[str, Any]) -> dict[str, Any]:
+    """A moment's words and clock time, from fields with the names that `named_fields` gives them."""
+    return {name.replace(" ", "_"): str(row[name]) for name in ("text", "clock", "clock source") if row.get(name)}
+
+
 def _answer(record: dict[str, Any], video: str | None, query: str) -> Answer:
     if "pred_relevant_windows" in record:
         spans = record["pred_relevant_windows"]
@@ -149,6 +156,7 @@ def _answer(record: dict[str, Any], video: str | None, query: str) -> Answer:
                 _boxes(moment),
                 subject_found=None if moment.get("subject_found") is None else bool(moment["subject_found"]),
                 track=None if moment.get("track") is None else int(moment["track"]),
+                **_notes(named_fields(moment | {"query": query})),
             )
             for moment in record["moments"]
         ]

@@ -53,6 +53,11 @@ def library_starts(library: Library, entries: Iterable[Entry]) -> dict[Entry, St
     return {entry: recording_start(entry.path, stated.get(entry.digest, "")) for entry in entries}
 
 
+def library_recordings(library: Library, entries: Iterable[Entry]) -> dict[Entry, tuple[Path, Start | None, float]]:
+    """What `Period.select` takes."""
+    return {entry: (entry.path, start, entry.duration) for entry, start in library_starts(library, entries).items()}
+
+
 def stamped(moment: Moment, start: Start | None) -> Moment:
     return replace(moment, clock=start.clock(moment.start), clock_source=start.source) if start else moment
 

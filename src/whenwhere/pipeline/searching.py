@@ -1,11 +1,12 @@
 """Search: the pipeline, on the windows of a library that hold its first-stage candidates."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from whenwhere.core.results import Moment
+from whenwhere.core.spans import Span
 from whenwhere.models.moment.proposal import logit
 from whenwhere.models.moment.temporal_map import WINDOW_STEPS
 from whenwhere.pipeline.footage import Footage
@@ -31,11 +32,21 @@ class Hit(NamedTuple):
 
 
 def search_library(
-    view: LibraryView, entries: Sequence[Entry], finder: MomentFinder, question: Question, top: int
+    view: LibraryView,
+    entries: Sequence[Entry],
+    finder: MomentFinder,
+    question: Question,
+    top: int,
+    spans: Mapping[Entry, Sequence[Span]] | None = None,
 ) -> list[Hit]:
-    """The best moments, none overlapping."""
-    windows = _windows(view, entries, finder, question, top)
+    """The best moments, none overlapping. With `spans`, only those parts of those videos are searched."""
+    parts = {entry: own for entry, own in (spans or {}).items() if own != [(0, entry.duration)]}
+    whole = [entry for entry in entries if spans is None or (entry in spans and entry not in parts)]
+    windows = _windows(view, whole, finder, question, top) if whole else {}
     pieces = [(entry, piece) for entry, own in windows.items() for piece in _pieces(view, entry, own)]
+    for entry, own in parts.items():
+        if not view.is_stale(entry) and (video := library_footage(view, entry)):
+            pieces += [(entry, replace(video, features=video.features.within(*span), is_window=True)) for span in own]
     owners, footage = [entry for entry, _ in pieces], [piece for _, piece in pieces]
     if not footage:
         return []

@@ -4,23 +4,31 @@ import heapq
 import logging
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import is_features
 from whenwhere.core.results import Moment
+from whenwhere.core.spans import coverage
 from whenwhere.core.transcript import Transcript
 from whenwhere.encoders.sentences import load_sentence_encoder
 from whenwhere.pipeline.phrases import Match, Phrase
 from whenwhere.store.cache import Cache
 from whenwhere.store.library import Entry, Library
 from whenwhere.store.library_speech import LibrarySpeech
+from whenwhere.store.library_view import LibraryView
 from whenwhere.store.speech_index import SpeechIndex
 from whenwhere.store.transcripts import SpeechSettings, subtitles, transcribe
 from whenwhere.video.subtitles import subtitle_files
 
 log = logging.getLogger(__name__)
 
+Found = TypeVar("Found")
+NO_SPEECH = "%s has no speech, so the words in quotation marks are looked for in the picture."
 _ROUNDING = 1e-4
 _QUOTED = re.compile(r'(?<!\w)["“„«「]([^"“”„«»「」]*\w[^"“”„«»「」]*)["”“»」]')
 _SPEAKING = re.compile(
@@ -59,14 +67,12 @@ def said_in_library(
     floor: float = 0,
     keeps: Callable[[Entry, Moment], bool] | None = None,
 ) -> list[tuple[Entry, Moment]]:
-    """The best `top` moments that `keeps` allows, best first. One copy of a video stands for all."""
+    """The best `top` moments that `keeps` allows, best first."""
     store, encoder = LibrarySpeech(library), load_sentence_encoder()
     embedded = store.encoders()
     _announce_gaps(store, entries, embedded, encoder.identity if encoder else None)
-    copies: dict[str, list[Entry]] = {}
-    for entry in entries:
-        copies.setdefault(entry.digest, []).append(entry)
-    digests = [digest for digest in copies if digest in embedded]
+    view, owners = LibraryView(library), {entry.digest: entry for entry in entries}
+    digests = [digest for digest in owners if digest in embedded]
     with_meaning = {digest for digest in digests if encoder and embedded[digest] == encoder.identity}
     phrase = Phrase(said, encoder if with_meaning else None)
     best: list[tuple[Entry, Moment]] = []
@@ -75,8 +81,7 @@ def said_in_library(
             index = index._replace(passages=index.passages[:0])
         least = best[-1][1].score - _ROUNDING if len(best) == top else floor
         matches = phrase.matches(index, len(index.edges) if keeps else top, least)
-        if matches and (transcript := store.transcript(digest)):
-            entry = max(copies[digest], key=Entry.is_reachable)
+        if matches and not view.is_stale(entry := owners[digest]) and (transcript := store.transcript(digest)):
             found = [(entry, _moment(str(entry.path), transcript, match)) for match in matches]
             found = [both for both in found if not keeps or keeps(*both)]
             best = heapq.nsmallest(top, best + found, key=lambda both: (-both[1].score, both[1].video, both[1].start))
@@ -100,6 +105,25 @@ def _announce_gaps(
         )
     if encoder and (plain := sum(embedded.get(entry.digest, encoder) != encoder for entry in entries)):
         log.warning("%d videos are searched by their words, and not by meaning. Run %s`.", plain, remedy)
+
+
+def also_shown(moment: Moment, edges: Sequence[float] | np.ndarray, scores: Sequence[float] | np.ndarray) -> Moment:
+    """With the lower of its own score and the mean of a picture's score curve while it lasts."""
+    weights = coverage(np.asarray(edges), (moment.start, moment.end)) * np.diff(edges) if len(scores) else np.zeros(0)
+    shown = float(weights @ np.asarray(scores) / weights.sum()) if weights.any() else 0.0
+    return replace(moment, score=round(min(moment.score, shown), 4))
+
+
+def capped(found: list[Found], top: int, every: bool) -> list[Found]:
+    if every and len(found) > top:
+        log.warning("Only the best %d matches are given, and there are more.", top)
+    return found[:top]
+
+
+def boxed_while_said(moment: Moment, tube: Moment) -> Moment:
+    """The tube's boxes within the moment, whose ends stay on its words."""
+    boxes = tuple(box for box in tube.boxes if moment.start - 0.05 <= box[0] < moment.end)
+    return replace(moment, boxes=boxes, subject_found=bool(boxes))
 
 
 def _moment(video: str, transcript: Transcript, match: Match) -> Moment:

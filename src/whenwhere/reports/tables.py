@@ -24,15 +24,22 @@ def write_csv(file: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
 
 def write_moments(selects: Sequence[Select], file: Path) -> None:
-    rows = [(str(s.path.absolute()), s.query, s.moment.start, s.moment.end, s.moment.score) for s in selects]
-    write_csv(file, ["video", "query", "start", "end", "score"], rows)
+    """The words and the clock time get columns only if some moment has them."""
+    held = [name for name in ("text", "clock", "clock_source") if any(getattr(s.moment, name) for s in selects)]
+    fields = ["start", "end", "score", *held]
+    rows = [(str(s.path.absolute()), s.query, *(getattr(s.moment, name) for name in fields)) for s in selects]
+    write_csv(file, ["video", "query", *fields], rows)
 
 
 def write_webvtt(selects: Sequence[Select], file: Path) -> None:
     lines = [EXPORT_HEADER]
     for query, moment, _ in sorted(selects, key=lambda select: select.moment.start):
         start, end = (clock(seconds, 3, full=True) for seconds in (moment.start, moment.end))
-        lines += ["", f"{start} --> {end}", html.escape(" ".join(query.split()) or "match", quote=False)]
+        lines += [
+            "",
+            f"{start} --> {end}",
+            html.escape(" ".join((moment.text or query).split()) or "match", quote=False),
+        ]
     write_lines(file, lines)
 
 
