@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import whenwhere
 from whenwhere.core.boxes import box_iou
 from whenwhere.core.results import Moment
 from whenwhere.core.sample import Sample
 from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.datasets.predictions import read_answers
 from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.video.reader import open_video
@@ -81,6 +83,26 @@ def test_a_small_subject_is_found_by_looking_closer_where_it_moves(tmp_path):
     assert box_iou(np.array(finder.boxed(*asked).boxes[1][1:]), np.array([1330, 300, 1402, 348])) > 0.3
     finder.prior = replace(finder.prior, tracking=replace(finder.prior.tracking, closer_below=0))
     assert not finder.boxed(*asked).subject_found
+
+
+def test_every_instance_gets_a_tube_and_a_scan_counts_those_that_enter_a_region(tmp_path):
+    frames, cat = [], Image.open(FOOTAGE / "cat.jpg").resize((165, 110))
+    for number in range(4):
+        picture = Image.new("RGB", (480, 270), "white")
+        for corner in [(10 + 10 * number, 10), (300 - 10 * number, 150)]:
+            picture.paste(cat, corner)
+        frames.append(Frame(number / 4, np.asarray(picture)))
+    write_video(file := tmp_path / "a.mp4", frames, 4)
+    options = {"boxes": True, "fast": True, "threshold": 0.01}
+    tubes = whenwhere.find(file, "all the cats", every=True, **options).moments
+    assert [(tube.track, tube.start, tube.end, tube.boxes[0][2] > 100) for tube in tubes] == [
+        (1, 0, 1, 0),
+        (2, 0, 1, 1),
+    ]
+    scan = whenwhere.scan(file, ["a cat"], tmp_path / "out", region=(0.5, 0.4, 1, 1), **options)
+    assert [tube.boxes for tube in scan.instances[0].moments] == [tubes[1].boxes]
+    assert len((tmp_path / "out/instances.csv").read_text().splitlines()) == 2
+    assert read_answers(tmp_path / "out/tubes.jsonl") == scan.instances
 
 
 def test_the_video_is_never_saved_over(passing, cli):

@@ -33,9 +33,11 @@ def show_answer(answer: Answer, as_json: bool) -> None:
     header, rows = ["#", "start", "end", "score", "video"], []
     for rank, moment in enumerate(answer.moments, 1):
         rows.append([str(rank), clock(moment.start), clock(moment.end), f"{moment.score:.2f}", moment.video])
-        if moment.boxes:
-            header[5:] = ["box midway (x1 y1 x2 y2)"]
-            rows[-1].append(" ".join(f"{side:.0f}" for side in moment.boxes[len(moment.boxes) // 2][1:]))
+        if moment.boxes or moment.subject_found is False:
+            header[5:] = ["track"] * bool(moment.track) + ["box midway (x1 y1 x2 y2)"]
+            box = moment.boxes[len(moment.boxes) // 2][1:] if moment.boxes else ()
+            rows[-1] += [str(moment.track)] * bool(moment.track)
+            rows[-1].append(" ".join(f"{side:.0f}" for side in box) or "the subject was not found")
     show_table(header, [row + [""] * (len(header) - len(row)) for row in rows])
 
 
@@ -44,7 +46,9 @@ def show_scan(scan: "Scan") -> None:
     for sentence in scan.sentences:
         lengths = [bout.end - bout.start for bout in scan.bouts if bout.query == sentence]
         rows.append([str(len(lengths)), clock(sum(lengths)), sentence])
-    show_table(["bouts", "in all", "sentence"], rows)
+    for row, answer in zip(rows, scan.instances or [], strict=False):
+        row.insert(1, str(len(answer.moments)))
+    show_table(["bouts", *["instances"] * bool(scan.instances), "in all", "sentence"], rows)
     if misses := scan.near_misses:
         print("\nThe nearest misses of the sentences with no bouts, which a lower --threshold would count:")
         rows = [[f"{miss.score:.2f}", clock(miss.start), clock(miss.end), miss.query, miss.video] for miss in misses]

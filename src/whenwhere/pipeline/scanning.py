@@ -11,7 +11,7 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.progress import track
-from whenwhere.core.results import Region
+from whenwhere.core.results import Answer, Region
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.hub import ModelUnavailable
 from whenwhere.pipeline.footage import Footage, footage_duration
@@ -58,6 +58,8 @@ class Scan:
     """The best few moments of each sentence that has no bout."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """The error of each file that was left out."""
+    instances: list[Answer] | None = None
+    """With boxes: for each sentence, a tube for each instance of its subject in its bouts."""
 
     def tallies(self, hourly: bool = False) -> Iterator[Tally]:
         """One for each video and sentence, or with `hourly` for each hour of them, even with no bouts."""

@@ -21,9 +21,10 @@ from whenwhere.models.tube.linking import boxes_by_shot, shot_numbers
 from whenwhere.models.tube.prior import CURRENT, TubePrior
 from whenwhere.models.tube.sampling import inference_frames
 from whenwhere.models.tube.snippet import Frames, LinkedClip, Snippet, best_span, snippet_times
-from whenwhere.pipeline.moments import MomentFinder, moment
+from whenwhere.pipeline.moments import MomentFinder, Options, moment
+from whenwhere.pipeline.second_stage import is_available
 from whenwhere.pipeline.track_scores import TrackScorer
-from whenwhere.store.close_looks import detect, find_cuts
+from whenwhere.store.close_looks import cuts_between, detect, find_cuts
 from whenwhere.video.reader import open_video
 from whenwhere.video.source import Video
 
@@ -45,7 +46,17 @@ class TubeFinder:
     def answer(self, sample: Sample, top: int) -> Answer:
         pictures_of(sample.path)
         answer = self.moments.answer(sample, top)
-        return replace(answer, moments=tuple(self.boxed(found, sample) for found in answer.moments))
+        tubes = self.tubes(answer.moments, sample)
+        return replace(answer, found=answer.found and bool(tubes), moments=tuple(tubes))
+
+    def tubes(self, moments: Sequence[Moment], sample: Sample) -> list[Moment]:
+        """Each of one video's moments with its tube, or with the option `every` each instance in them."""
+        if not self.moments.options.every:
+            return [self.boxed(found, sample) for found in moments]
+        return sorted(self.instances(moments, sample), key=lambda tube: -tube.score)
+
+    def with_options(self, options: Options) -> "TubeFinder":
+        return TubeFinder(MomentFinder(self.encoder, self.moments.model, options), self.detector.name, self.model)
 
     def boxed(self, found: Moment, sample: Sample) -> Moment:
         """The moment with its tube, and with its ends made finer. If its subject is absent, it gets no boxes."""
@@ -53,8 +64,12 @@ class TubeFinder:
 
     def instances(self, moments: Sequence[Moment], sample: Sample) -> list[Moment]:
         """A tube for each instance of the subject in these moments of one video, numbered in order of appearance."""
-        if not self.prior.tracking:
-            raise InputError("This model follows one subject at a time. To find every instance, train it again.")
+        tubes = self._tracked(moments, sample) if self.prior.tracking else [self.boxed(m, sample) for m in moments]
+        found = sorted((tube for tube in tubes if tube.subject_found), key=lambda tube: tube.boxes[0])
+        return [replace(tube, track=number) for number, tube in enumerate(found, 1)]
+
+    def _tracked(self, moments: Sequence[Moment], sample: Sample) -> list[Moment]:
+        """Each track takes the score of the best moment that it meets."""
         prior, tubes = replace(self.prior, max_frames=sys.maxsize, snap_seconds=0), []
         scorer, words = self._scorer(sample), self.detector.encode_text(sample.query).words
         for span in _joined([(m.start, m.end) for m in moments], 2 * prior.margin_seconds):
@@ -62,8 +77,7 @@ class TubeFinder:
                 if met := [m for m in moments if m.start < snippet.edges[-1] and snippet.edges[0] < m.end]:
                     best = max(met, key=lambda m: m.score)
                     tubes.append(self._with_tube(best, LinkedClip(snippet, words), sample.path))
-        found = sorted((tube for tube in tubes if tube.subject_found), key=lambda tube: tube.boxes[0])
-        return [replace(tube, track=number) for number, tube in enumerate(found, 1)]
+        return tubes
 
     def clip(self, sample: Sample, span: Span) -> LinkedClip:
         words = self.detector.encode_text(sample.query).words
@@ -75,11 +89,13 @@ class TubeFinder:
         return LinkedClip(Snippet.around(span, times, edges, find_cuts(sample.path, edges[0], edges[-1]), found), words)
 
     def _scorer(self, sample: Sample) -> TrackScorer:
-        return TrackScorer(sample, self.detector, self.prior, crops=True)
+        loss = "Tracks cannot be scored by their crops, so the detector chooses alone."
+        crops = not self.moments.options.fast and is_available(self.prior.choice.encoder, loss)
+        return TrackScorer(sample, self.detector, self.prior, crops)
 
     def _frames(self, sample: Sample, span: Span, prior: TubePrior) -> Frames:
         reach = prior.margin_seconds + prior.snap_seconds
-        cuts = find_cuts(sample.path, span[0] - reach, span[1] + reach)
+        cuts = cuts_between(sample.path, span[0] - reach, span[1] + reach)
         return Frames.within_shots(span, sample.segment or (0, pictures_of(sample.path).duration), cuts, prior)
 
     def _with_tube(self, found: Moment, clip: LinkedClip, path: Path) -> Moment:

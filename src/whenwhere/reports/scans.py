@@ -1,7 +1,9 @@
 """A scan as tables and a timeline."""
 
+import json
 import logging
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib import colormaps, rc_context
@@ -10,7 +12,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from whenwhere.core.clock import clock
-from whenwhere.core.files import staged
+from whenwhere.core.files import staged, write_lines
+from whenwhere.core.results import Answer
 from whenwhere.pipeline.scanning import Bout, Scan, Tally
 from whenwhere.reports.tables import write_csv
 
@@ -26,6 +29,13 @@ def write_scan(scan: Scan, bouts: Path, per_video: Path, per_hour: Path, timelin
     write_csv(per_hour, Tally._fields, scan.tallies(hourly=True))
     with rc_context({"text.parse_math": False}), staged(timeline) as draft:
         _timeline(scan).savefig(draft, dpi=110, bbox_inches="tight")
+
+
+def write_instances(answers: Sequence[Answer], table: Path, tubes: Path) -> None:
+    """A row for each instance, and the answers as `export` reads them."""
+    rows = [(m.video, a.query, m.track, m.start, m.end, m.score) for a in answers for m in a.moments]
+    write_csv(table, ["video", "query", "track", "start", "end", "score"], rows)
+    write_lines(tubes, (json.dumps(answer.to_dict()) for answer in answers))
 
 
 def _timeline(scan: Scan) -> Figure:

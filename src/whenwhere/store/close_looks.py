@@ -9,8 +9,10 @@ from whenwhere.core.progress import track
 from whenwhere.encoders.detector import Detector
 from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
-from whenwhere.store.video_features import FRAMING, _cropped, cached_frames
+from whenwhere.store.video_features import FRAMING, cached_frames, cropped
+from whenwhere.video import structure
 from whenwhere.video.reader import open_video
+from whenwhere.video.source import Size
 
 _THUMBNAIL, _CHUNK_FRAMES = (16, 16), 128
 
@@ -26,16 +28,30 @@ def detect(path: Path, detector: Detector, seconds: np.ndarray) -> np.ndarray:
     return cached_frames(path, chunks, (width, height), partial(detector.encode_padded, size=(width, height)))
 
 
-def find_cuts(path: Path, start: float, end: float) -> np.ndarray:
-    """The times, from `start` to `end`, of frames that differ from the one before far more than their neighbours do."""
+def cuts_between(path: Path, start: float, end: float) -> np.ndarray:
+    """The times of the cuts from `start` to `end`, by the test on which moments end."""
+    times, thumbnails = _thumbnails(path, start, end, structure.THUMBNAIL)
+    cuts = times[structure.find_cuts(structure.frame_changes(thumbnails, open_video(path).rate)[:, 0])]
+    return cuts[(cuts >= start) & (cuts <= end)]
+
+
+def _thumbnails(path: Path, start: float, end: float, size: Size) -> tuple[np.ndarray, np.ndarray]:
+    """The times and small pictures of every frame from a little before `start` to a little after `end`."""
     times = open_video(path).times
     first, last = (np.searchsorted(times, [start, end]) + np.array([-3, 3])).clip(0, len(times) - 1) // _CHUNK_FRAMES
-    chunks = {f"thumbnails/{n}": times[n * _CHUNK_FRAMES : (n + 1) * _CHUNK_FRAMES] for n in range(first, last + 1)}
-    thumbnails = cached_frames(path, chunks, _THUMBNAIL, iter).astype(np.int16)
-    change = np.abs(np.diff(thumbnails, axis=0)).mean(axis=(1, 2, 3))
+    chunks = {
+        f"thumbnails/{size}/{n}": times[n * _CHUNK_FRAMES : (n + 1) * _CHUNK_FRAMES] for n in range(first, last + 1)
+    }
+    return np.concatenate(list(chunks.values())), cached_frames(path, chunks, size, iter)
+
+
+def find_cuts(path: Path, start: float, end: float) -> np.ndarray:
+    """The same by the test of version 1 of the tube prior: a change far greater than its neighbours'."""
+    times, thumbnails = _thumbnails(path, start, end, _THUMBNAIL)
+    change = np.abs(np.diff(thumbnails.astype(np.int16), axis=0)).mean(axis=(1, 2, 3))
     padded = np.pad(change, 2)
     around = np.max([padded[offset : offset + len(change)] for offset in (0, 1, 3, 4)], axis=0)
-    cuts = np.concatenate(list(chunks.values()))[1:][(change > 12) & (change > 2 * around)]
+    cuts = times[1:][(change > 12) & (change > 2 * around)]
     return cuts[(cuts >= start) & (cuts <= end)]
 
 
@@ -47,7 +63,7 @@ def encode_windows(path: Path, encoder: Encoder, seconds: np.ndarray, windows: n
     held = cache.get(keys)
     if missing := [n for n in np.argsort(seconds, kind="stable") if held[n] is None]:
         frames = zip(open_video(path).frames(seconds[missing]), missing, strict=True)
-        encoded = encoder.encode_images(_cropped(frame.pixels, regions[n], encoder.size) for frame, n in frames)
+        encoded = encoder.encode_images(cropped(frame.pixels, regions[n], encoder.size) for frame, n in frames)
         for features, n in zip(track(encoded, f"Looking closer at {path.name}", len(missing)), missing, strict=True):
             cache.put(keys[n], features)
             held[n] = features

@@ -102,13 +102,13 @@ def _encode_chunks(
     path: Path, encoder: Encoder, region: Region | None, chunks: dict[str, np.ndarray], encode: Encode
 ) -> np.ndarray:
     def framed(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        return encode(_cropped(p, region, encoder.size) if region else p for p in pictures)
+        return encode(cropped(p, region, encoder.size) if region else p for p in pictures)
 
     named = {f"{encoder.identity}/{region or FRAMING}/{name}": times for name, times in chunks.items()}
     return cached_frames(path, named, None if region else encoder.size, framed)
 
 
-def _cropped(picture: np.ndarray, region: Region, size: Size) -> np.ndarray:
+def cropped(picture: np.ndarray, region: Region, size: Size) -> np.ndarray:
     from PIL import Image
 
     x1, y1, x2, y2 = np.multiply(region, np.tile(picture.shape[1::-1], 2))
