@@ -4,7 +4,8 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from whenwhere.api.arguments import chosen_options, optional_path, path
+from whenwhere.api.arguments import chosen_options, optional_path
+from whenwhere.api.inputs import RowsLike, rows_path
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath
 from whenwhere.core.results import FOUND, Answer
@@ -26,10 +27,10 @@ log = logging.getLogger(__name__)
 
 
 def evaluate(
-    labels: StrPath,
+    labels: RowsLike,
     *,
     model: StrPath | None = None,
-    predictions: StrPath | None = None,
+    predictions: RowsLike | Sequence[Answer] | None = None,
     count: bool = False,
     threshold: float = FOUND,
     thorough: bool = False,
@@ -47,7 +48,7 @@ def evaluate(
         raise InputError("Give --model or --predictions, not both.")
     if count and predictions is not None:
         raise InputError("--count scans the footage with a model. Leave out --predictions.")
-    file, options = path(labels), chosen_options(threshold, thorough, fast)
+    file, options = rows_path(labels, media), chosen_options(threshold, thorough, fast)
     rows = read_rows(file, optional_path(media), labelled=True)
     needs_footage = predictions is None or encoder is not None
     unmeasured = any(row.duration is None for row in rows) and all(exists(p) for p in {row.path for row in rows})
@@ -63,7 +64,7 @@ def evaluate(
         if boxes:
             answers["whole_video"] = fixed_window_answers(samples, whole=True)
     if predictions is not None:
-        given = read_predictions(path(predictions), rows)
+        given = read_predictions(rows_path(predictions, media), rows)
         answers["predictions"] = [given[sample.row] for sample in samples]
     if needs_footage:
         paths = (sample.path for sample in samples)
