@@ -13,6 +13,12 @@ from whenwhere.web.app import make_app
 from whenwhere.web.guard import Guard
 
 
+@pytest.fixture(autouse=True)
+def first_stage_only(monkeypatch):
+    """The second stage is slow, and these tests are not about accuracy."""
+    monkeypatch.setattr("whenwhere.pipeline.moments.can_rerank", lambda *_: False)
+
+
 @pytest.fixture
 def own_library(library, tmp_path):
     """A copy to label and to keep moments in."""

@@ -178,7 +178,8 @@ def test_serve_needs_only_a_folder(footage, tmp_path, monkeypatch):
                 while job["state"] == "running":
                     job = client.get(f"api/jobs/{job['id']}").json()
                 assert job["message"] == "Videos: 3 added."
-                assert client.post("api/search", json={"query": "a rocket"}).json()["moments"][0]["name"] == "space.mp4"
+                found = client.post("api/search", json={"query": "a rocket", "fast": True}).json()
+                assert found["moments"][0]["name"] == "space.mp4"
         finally:
             server.terminate()
     assert sorted(footage.rglob("*")) == before

@@ -301,6 +301,13 @@ def test_counting_and_correcting_bouts(page, serve, own_library):
     page.reload()
     expect(page.locator("#level")).to_have_text("0.05")
     expect(page.locator("#counted")).to_contain_text("in 3 videos")
+    page.locator("#threshold").fill("0.95")
+    page.fill("#behaviours", "a tiger")
+    page.click("#count .main")
+    expect(bouts).to_have_text(["0"])
+    page.click("#misses .open >> nth=0")
+    page.click("text=Missed event")
+    expect(bouts).to_have_text(["1"])
 
 
 def test_a_long_job_shows_progress_blocks_no_search_and_can_be_cancelled(page, serve, own_library, drive, monkeypatch):

@@ -11,7 +11,7 @@ import numpy as np
 from whenwhere.api.arguments import chosen_options
 from whenwhere.api.search import Searcher
 from whenwhere.api.speech import said_hits
-from whenwhere.core.results import Moment, Region
+from whenwhere.core.results import FOUND, Moment, Region
 from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.scanning import Scan
 from whenwhere.pipeline.searching import Hit
@@ -28,6 +28,8 @@ class Query:
     region: Region | None = None
     said: bool = False
     """Look for the sentence in the transcripts, and not in the pictures."""
+    fast: bool = False
+    """Leave out the second stage."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,8 @@ class Curve:
     def by_second(self) -> list[float]:
         """The score at the middle of each second."""
         middles = np.arange(ceil(self.edges[-1] - 1e-3)) + 0.5
-        return (
-            [self.scores[step] for step in np.searchsorted(self.edges[1:-1], middles, "right")] if self.scores else []
-        )
+        steps = np.searchsorted(self.edges[1:-1], middles, "right")
+        return [self.scores[step] for step in steps if self.scores]
 
 
 class Engine:
@@ -64,7 +65,9 @@ class Engine:
     def search(self, entries: Sequence[Entry], query: Query, top: int) -> list[Hit]:
         if query.said:
             return said_hits(self.library, entries, query.sentence, top)
-        return self._searcher.hits(entries, self._embed(query), top, query.region)
+        return self._searcher.hits(
+            entries, self._embed(query), top, query.region, chosen_options(FOUND, fast=query.fast)
+        )
 
     def curve(self, entry: Entry, query: Query) -> Curve:
         edges, scores = self._searcher.curve(entry, self._embed(query), query.region)
@@ -74,11 +77,6 @@ class Engine:
         return self._searcher.boxed(Hit(entry, moment), query.sentence, query.region)
 
     def scan(
-        self,
-        entries: Sequence[Entry],
-        sentences: Sequence[str],
-        none: Sequence[str],
-        region: Region | None,
-        threshold: float,
+        self, entries: Sequence[Entry], sentences: Sequence[str], none: Sequence[str], threshold: float, fast: bool
     ) -> Scan:
-        return self._searcher.scan(entries, sentences, none, region, chosen_options(threshold))
+        return self._searcher.scan(entries, sentences, none, None, chosen_options(threshold, fast=fast))

@@ -48,6 +48,8 @@ class Count:
     sentences: list[str]
     videos: list[Video]
     bouts: list[Result]
+    near_misses: list[Result]
+    """The best few moments of each sentence that has no bout."""
     left_out: str
 
 
@@ -94,6 +96,7 @@ def count(
     none: Sequence[str] = (),
     folder: str | None = None,
     threshold: float = FOUND,
+    fast: bool = False,
 ) -> Count:
     """Every bout of each sentence. A span that is labelled right is a bout of its sentence, and of no other."""
     spellings: dict[str, str] = {}
@@ -104,17 +107,23 @@ def count(
         raise InputError(f"There are {len(distinct)} behaviours. Give 1 to {MAX_SENTENCES}, one on each line.")
     catalogue, labels = Catalogue(engine.library), read_labels(engine.library)
     entries, left_out = _searchable(catalogue, folder)
-    scan = engine.scan([*entries.values()], distinct, [*map(clean_sentence, none)], None, threshold)
+    scan = engine.scan([*entries.values()], distinct, [*map(clean_sentence, none)], threshold, fast)
     by_video: dict[str, list[Bout]] = {video: [] for video in scan.durations}
     for bout in scan.bouts:
         by_video[bout.video].append(bout)
-    scanned, bouts = [entry for entry in entries.values() if str(entry.path) in by_video], []
-    for entry in scanned:
-        own = [label for label in labels if label.digest == entry.digest]
-        for bout in corrected(by_video[str(entry.path)], own, distinct):
-            moment = Moment(bout.video, bout.start, bout.end, bout.score)
-            bouts.append(result_of(catalogue, entry, moment, bout.query, None))
-    return Count(distinct, [catalogue.describe(entry) for entry in scanned], bouts, left_out)
+    scanned = {str(entry.path): entry for entry in entries.values() if str(entry.path) in by_video}
+
+    def results(video: str, bouts: list[Bout]) -> list[Result]:
+        own = [label for label in labels if label.digest == scanned[video].digest]
+        return [
+            result_of(catalogue, scanned[video], Moment(video, bout.start, bout.end, bout.score), bout.query, None)
+            for bout in corrected(bouts, own, distinct)
+        ]
+
+    bouts = [bout for video in scanned for bout in results(video, by_video[video])]
+    counted = {bout.query for bout in bouts}
+    misses = [left for miss in scan.near_misses for left in results(miss.video, [miss]) if left.query not in counted]
+    return Count(distinct, [*map(catalogue.describe, scanned.values())], bouts, misses, left_out)
 
 
 def corrected(bouts: list[Bout], labels: Sequence[Label], sentences: Sequence[str]) -> list[Bout]:

@@ -14,6 +14,7 @@ from whenwhere.core.sample import MAX_SENTENCE_CHARACTERS
 from whenwhere.web.jobs import JobState
 
 Number = Annotated[int, Field(ge=0, lt=2**63)]
+Fast = Annotated[bool, Field(description="Leave out the second stage: quicker, and less accurate.")]
 VideoId = Number | Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -31,9 +32,10 @@ class Asked(Message):
     exclude: str | None = None
     folder: str | None = None
     region: Region | None = None
+    fast: Fast = False
 
     def to_query(self) -> Query:
-        return Query(self.query, self.image, self.exclude, self.folder, self.region)
+        return Query(self.query, self.image, self.exclude, self.folder, self.region, fast=self.fast)
 
 
 class Search(Asked):
@@ -50,6 +52,7 @@ class Counting(Message):
     none: list[str] = Field(default=[], description="What the footage shows when nothing happens.")
     folder: str | None = None
     threshold: float = Field(default=FOUND, gt=0, lt=1)
+    fast: Fast = False
 
 
 class Stretch(Message):

@@ -5,8 +5,8 @@ import { updateChanged } from "./store.js";
 export const PAGE_SIZE = 24;
 export const NO_FILTERS = { exclude: "", folder: "", region: "", image: "" };
 
-const ASKED = { query: "", said: "", ...NO_FILTERS, order: "best", top: PAGE_SIZE };
-const COUNTING = { behaviours: "", none: "", within: "", threshold: 0.5 };
+const ASKED = { query: "", said: "", ...NO_FILTERS, fast: "", order: "best", top: PAGE_SIZE };
+const COUNTING = { behaviours: "", none: "", within: "", threshold: 0.5, fast: "" };
 const DEFAULTS = { mode: "search", ...ASKED, ...COUNTING };
 
 function read() {

@@ -20,10 +20,10 @@ const colourOf = (sentence) => `hsl(${205 + GOLDEN_ANGLE * state.count.value.sen
 export const bouts = () => (state.count.value?.bouts ?? []).filter(({ query }) => !state.only || query === state.only);
 
 async function run() {
-  const { behaviours, none, within, threshold } = state.counting;
+  const { behaviours, none, within, threshold, fast } = state.counting;
   isOutdated = false;
   update({ count: behaviours ? { ...state.count, phase: "running" } : IDLE });
-  const asked = { sentences: lines(behaviours), none: lines(none), folder: within || undefined, threshold };
+  const asked = { sentences: lines(behaviours), none: lines(none), folder: within || undefined, threshold, fast: Boolean(fast) };
   const outcome = await latest(behaviours ? "count" : null, asked);
   if (!outcome) return;
   update({ count: { phase: outcome.error ? "failed" : "done", ...outcome } });
@@ -31,7 +31,7 @@ async function run() {
 }
 
 watch(["counting"], () => {
-  const { threshold, ...asked } = state.counting;
+  const { threshold, fast, ...asked } = state.counting;
   $("threshold").value = threshold;
   $("level").value = threshold.toFixed(2);
   if (!isEqual(asked, question)) {
@@ -73,6 +73,11 @@ function drawTotal(row, sentence) {
   button.onclick = () => update({ only: state.only === sentence ? "" : sentence });
 }
 
+function drawMiss(row, miss) {
+  fill(row, { b: miss.query, ".when": `${miss.name} · ${spanOf(miss)} · score ${miss.score.toFixed(2)}` });
+  row.firstElementChild.onclick = () => open(miss, { list: "count" });
+}
+
 function drawLane(lane, video, own) {
   const strip = lane.lastElementChild;
   fill(lane, { p: `${video.name} · ${clock(video.duration, 0)}` });
@@ -99,6 +104,8 @@ watch(["count", "only"], () => {
   $("totals").hidden = $("tables").hidden = !value;
   $("tables").disabled = phase !== "done";
   drawList($("totals").tBodies[0], "total", value?.sentences ?? [], String, drawTotal);
+  $("missed").hidden = !value?.near_misses.length;
+  drawList($("misses"), "miss", value?.near_misses ?? [], keyOf, drawMiss);
   const byVideo = new Map(value?.videos.map((video) => [video.digest, []]));
   bouts().forEach((bout, index) => byVideo.get(bout.digest).push([bout, index]));
   drawList($("lanes"), "lane", value?.videos ?? [], (video) => video.digest, (lane, video) => drawLane(lane, video, byVideo.get(video.digest)));

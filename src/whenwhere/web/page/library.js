@@ -44,10 +44,9 @@ const byCommand = () => (state.folders.length ? "" : `To update the library, run
 /** What may be missing from the answer on show. */
 function notices() {
   const { value, warnings = [] } = state[state.mode], job = indexing(), unread = Object.keys(state.unreadable).length;
-  const stale = state.library?.videos.filter((video) => ["changed", "missing"].includes(video.state)) ?? [];
   return [
     value?.left_out && `${value.left_out} ${byCommand()}`,
-    ...warnings.filter((warning) => !stale.some(({ video }) => warning.includes(video))), // `left_out` names those.
+    ...warnings,
     { cancelled: "Indexing was cancelled, so videos may be missing.", failed: `Indexing failed: ${job?.message}` }[job?.state],
     unread && `${plural(unread, "file")} could not be read. Library has the details.`,
   ].filter((notice) => notice && !state.dismissed.includes(notice));

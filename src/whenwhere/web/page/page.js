@@ -25,6 +25,9 @@ watch(["mode"], () => {
   close();
 });
 
+watch(["asked"], () => ($("fast").checked = Boolean(state.asked.fast)));
+$("fast").onchange = () => go({ fast: $("fast").checked ? "1" : "" }, true);
+
 watch(["pane", "kept", "labels"], () => {
   for (const button of all("#panes button")) {
     const { pane } = button.dataset;

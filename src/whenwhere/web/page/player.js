@@ -120,13 +120,13 @@ export async function findTube() {
 }
 
 let drawn; // What the curve on show is of.
-watch(["open", "labels", "adaptation"], async (changed) => {
+watch(["open", "labels", "adaptation", "asked"], async (changed) => {
   const { digest, query, image, exclude, region } = state.open?.isSaid ? {} : (state.open ?? {});
-  const about = JSON.stringify([digest, query, image, exclude, region]);
+  const asked = { query, image, exclude, region, fast: Boolean(state.asked.fast) }, about = JSON.stringify([digest, asked]);
   if (about === drawn && !changed.has("labels") && !changed.has("adaptation")) return;
   if (about !== drawn) update({ curve: null });
   drawn = about;
-  const outcome = await curves(query || image ? `videos/${digest}/relevance` : null, { query, image, exclude, region });
+  const outcome = await curves(query || image ? `videos/${digest}/relevance` : null, asked);
   if (outcome) update({ curve: outcome.value ?? null });
 });
 

@@ -18,9 +18,10 @@ let leftOut = "";
 let isRunning = false, isOutdated = false, opensFirst = false;
 
 async function run() {
-  const { query, said, order, top, image } = state.asked;
+  const { query, said, fast, order, top, image } = state.asked;
   [isRunning, isOutdated] = [true, false];
-  const outcome = await latest(query || image ? "search" : null, { query, said: Boolean(said), order, top, ...filtersOf(state.asked) });
+  const asked = { query, said: Boolean(said), fast: Boolean(fast), order, top, ...filtersOf(state.asked) };
+  const outcome = await latest(query || image ? "search" : null, asked);
   if (!(query || image)) isRunning = false;
   if (!outcome) return;
   isRunning = false;
@@ -47,7 +48,7 @@ function begin() {
 }
 
 watch(["asked"], () => {
-  const { top, ...asked } = state.asked;
+  const { top, fast, ...asked } = state.asked;
   if (isEqual(asked, question)) return run();
   question = asked;
   showForm();

@@ -5,8 +5,8 @@ export const IDLE = { phase: "idle" };
 export const state = {
   // What the address holds.
   mode: "search",
-  asked: null, // { query, said, exclude, folder, region, image, order, top }
-  counting: null, // { behaviours, none, folder, threshold }
+  asked: null, // { query, said, exclude, folder, region, image, fast, order, top }
+  counting: null, // { behaviours, none, within, threshold, fast }
   // The answer to each: { phase: "idle" | "running" | "done" | "failed", value, error, warnings }.
   search: IDLE,
   count: IDLE,
