@@ -92,13 +92,16 @@ def test_every_instance_gets_a_tube_and_a_scan_counts_those_that_enter_a_region(
         for corner in [(10 + 10 * number, 10), (300 - 10 * number, 150)]:
             picture.paste(cat, corner)
         frames.append(Frame(number / 4, np.asarray(picture)))
-    write_video(file := tmp_path / "a.mp4", frames, 4)
+    write_video(file := tmp_path / "footage/a.mp4", frames, 4)
     options = {"boxes": True, "fast": True, "threshold": 0.01}
     tubes = whenwhere.find(file, "all the cats", every=True, **options).moments
     assert [(tube.track, tube.start, tube.end, tube.boxes[0][2] > 100) for tube in tubes] == [
         (1, 0, 1, 0),
         (2, 0, 1, 1),
     ]
+    whenwhere.index(file.parent, library := tmp_path / "library")
+    searched = whenwhere.search("all the cats", library, every=True, **options).moments
+    assert [(tube.track, tube.boxes) for tube in searched] == [(tube.track, tube.boxes) for tube in tubes]
     scan = whenwhere.scan(file, ["a cat"], tmp_path / "out", region=(0.5, 0.4, 1, 1), **options)
     assert [tube.boxes for tube in scan.instances[0].moments] == [tubes[1].boxes]
     assert len((tmp_path / "out/instances.csv").read_text().splitlines()) == 2

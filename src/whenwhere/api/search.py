@@ -130,6 +130,16 @@ class Searcher:
         tube = self.tubes.boxed(hit.moment, sample)
         return tube if hit.moment.text is None else boxed_while_said(hit.moment, tube)
 
+    def instances(self, hits: Sequence[Hit], sentence: str, region: Sequence[float] | None = None) -> list[Hit]:
+        """A tube for each instance of the subject in the hits, best first. An offline video keeps its moments."""
+        found = []
+        for entry in dict.fromkeys(hit.entry for hit in hits):
+            moments = [hit.moment for hit in hits if hit.entry == entry]
+            sample = Sample(moments[0].video, clean_sentence(sentence), entry.path, region=chosen_region(region))
+            tubes = self.tubes.instances(moments, sample) if entry.path.is_file() else moments
+            found += [Hit(entry, tube) for tube in tubes]
+        return sorted(found, key=lambda hit: -hit.moment.score)
+
     def curve(
         self, entry: Entry, question: Question, region: Sequence[float] | None = None, options: Options | None = None
     ) -> tuple[list[float], list[float]]:
@@ -181,6 +191,7 @@ def search(  # type: ignore[misc]
     sentences = [sentence] if isinstance(sentence, str) else listed_sentences(sentence)
     top, period = chosen_top(top, MAX_TOP if every else 10, boxes and not every), Period.between(after, before)
     options, searcher = chosen_options(threshold, fast=fast, every=every), Searcher(library, model, encoder, detector)
+    searcher.tubes = searcher.tubes.with_options(options)
     picture, saving = picture_file(image), None
     if save:
         inputs = [*map(path, filter(None, [library, model])), *([picture] if isinstance(picture, Path) else [])]
@@ -200,9 +211,12 @@ def search(  # type: ignore[misc]
         else:
             shown = searcher.question(seen, picture, exclude) if seen or picture else None
             hits = searcher.spoken_hits(entries, words, shown, top, region, options, spans)
-        moments = [searcher.boxed(hit, seen, region) if boxes else hit.moment for hit in hits]
+        if boxes and every and not words:
+            hits = searcher.instances(hits, seen, region)
+        elif boxes:
+            hits = [Hit(hit.entry, searcher.boxed(hit, seen, region)) for hit in hits]
         starts = library_starts(searcher.library, [hit.entry for hit in hits])
-        moments = [stamped(moment, starts[hit.entry]) for hit, moment in zip(hits, moments, strict=True)]
+        moments = [stamped(hit.moment, starts[hit.entry]) for hit in hits]
         return Answer(" ".join(asked.split()), bool(hits) and hits[0].moment.score >= threshold, tuple(moments))
 
     answers = list(map(answer, sentences))

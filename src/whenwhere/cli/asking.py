@@ -94,6 +94,7 @@ def scan(
     sentences: Path,
     out: Path,
     none: tuple[str, ...] = (),
+    boxes: bool = False,
     threshold: options.Threshold = FOUND,
     thorough: options.Thorough = False,
     fast: options.Fast = False,
@@ -101,6 +102,7 @@ def scan(
     region: options.Region = None,
     model: options.Model = None,
     encoder: options.Encoder = None,
+    detector: options.Detector = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Count every bout of each of several sentences.
@@ -115,6 +117,8 @@ def scan(
         The folder for the tables and the timeline.
     none
         What the footage shows when nothing happens, such as "an empty cage". It may be repeated.
+    boxes
+        Also count the instances of each sentence's subject, such as two cars in one bout, and save their tubes.
     """
     show_scan(whenwhere.scan(**locals()))
     print(f"\nThe tables and the timeline are in {out}.")

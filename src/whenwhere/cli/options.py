@@ -45,7 +45,9 @@ Out = Annotated[Path, Parameter(help="The folder for the model.")]
 Task = Annotated[
     Literal["moment", "tube"] | None, Parameter(help="What to learn. By default tube if the labels have boxes.")
 ]
-Preset = Annotated[str | None, Parameter(help="default (a correction to the pretrained model) or paper.")]
+Preset = Annotated[
+    str | None, Parameter(help="default (a correction to the pretrained model) or paper; for tubes, also paper-small.")
+]
 Seed = Annotated[int | None, Parameter(help="The same seed gives the same model. By default, 0.")]
 Epochs = Annotated[int | None, Parameter(help="Passes over the rows. By default, the preset's.")]
 Validation = Annotated[

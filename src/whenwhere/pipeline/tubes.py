@@ -46,14 +46,10 @@ class TubeFinder:
     def answer(self, sample: Sample, top: int) -> Answer:
         pictures_of(sample.path)
         answer = self.moments.answer(sample, top)
-        tubes = self.tubes(answer.moments, sample)
-        return replace(answer, found=answer.found and bool(tubes), moments=tuple(tubes))
-
-    def tubes(self, moments: Sequence[Moment], sample: Sample) -> list[Moment]:
-        """Each of one video's moments with its tube, or with the option `every` each instance in them."""
         if not self.moments.options.every:
-            return [self.boxed(found, sample) for found in moments]
-        return sorted(self.instances(moments, sample), key=lambda tube: -tube.score)
+            return replace(answer, moments=tuple(self.boxed(found, sample) for found in answer.moments))
+        tubes = sorted(self.instances(answer.moments, sample), key=lambda tube: -tube.score)
+        return replace(answer, found=bool(tubes), moments=tuple(tubes))
 
     def with_options(self, options: Options) -> "TubeFinder":
         return TubeFinder(MomentFinder(self.encoder, self.moments.model, options), self.detector.name, self.model)
