@@ -1,4 +1,4 @@
-"""What ten clicks in the page teach: `python benchmarks/page_clicks.py [FOLDER]`.
+"""What ten clicks in the page teach: `python benchmarks/page_clicks.py [--fast] [FOLDER]`.
 
 For each event of `actions/`, a simulated user labels the first unlabelled result in the training videos, ten times,
 from the true labels. The event's average precision is measured on the test videos, which are from other films and get
@@ -53,9 +53,9 @@ def verdict(moment, truths):
     return {"verdict": "wrong"}
 
 
-def one_event(page, library, event, truths):
+def one_event(page, library, event, truths, fast):
     def search(folder, top, order="best"):
-        asked = {"query": event, "folder": folder, "top": top, "order": order}
+        asked = {"query": event, "folder": folder, "top": top, "order": order, "fast": fast}
         return page.post("/api/search", json=asked).raise_for_status().json()["moments"]
 
     def forget():
@@ -77,7 +77,7 @@ def one_event(page, library, event, truths):
     return scores
 
 
-def main(folder):
+def main(folder, fast):
     rows = {s: read_rows(data_folder() / f"actions/day-{s}-events.jsonl", labelled=True) for s in ("train", "test")}
     for split, own in rows.items():
         (videos := folder / "footage" / split).mkdir(parents=True, exist_ok=True)
@@ -85,11 +85,11 @@ def main(folder):
             (videos / video.name).symlink_to(video)
     whenwhere.index(folder / "footage", library := folder / "library")
     page = TestClient(make_app(Workspace(library=library), Guard(None)), "http://127.0.0.1")
-    record = folder / "events.json"
+    record = folder / ("events-fast.json" if fast else "events.json")
     done = json.loads(record.read_text()) if record.exists() else {}
     for event in sorted({row.query for row in rows["test"]} - set(done)):
         truths = {s: [(r.path.name, w) for r in own if r.query == event for w in r.windows] for s, own in rows.items()}
-        done[event] = one_event(page, library, event, truths)
+        done[event] = one_event(page, library, event, truths, fast)
         record.write_text(json.dumps(done))
 
     before = np.array([scores["no clicks"] for scores in done.values()])
@@ -106,4 +106,5 @@ def main(folder):
 if __name__ == "__main__":
     logging.getLogger("whenwhere").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if sys.argv[1:] else scratch))
+        named = [argument for argument in sys.argv[1:] if argument != "--fast"]
+        main(Path(named[0] if named else scratch), "--fast" in sys.argv)

@@ -340,6 +340,9 @@ def test_what_is_said_is_found_and_shown_beside_the_player(page, serve, own_libr
     expect(page.locator("#teach [data-verdict=right]")).to_be_disabled()
     page.click("#transcript >> text=Smile")
     expect(page.locator("#now")).to_have_text(re.compile("0:1[4-7]"))
+    page.select_option("#said", label="Seen")
+    search(page, 'galaxies "all those stars"')
+    expect(page.locator("#transcript mark")).to_have_text(["all those stars."])
 
 
 def test_adapting_gives_a_verdict_and_a_way_back(page, serve, own_library, monkeypatch):

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 
@@ -10,8 +10,10 @@ import numpy as np
 
 from whenwhere.api.arguments import chosen_options
 from whenwhere.api.search import Searcher
-from whenwhere.api.speech import said_hits
+from whenwhere.api.speech import parts_asked
+from whenwhere.core.errors import InputError
 from whenwhere.core.results import FOUND, Moment, Region
+from whenwhere.core.sample import clean_sentence
 from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.scanning import Scan
 from whenwhere.pipeline.searching import Hit
@@ -62,15 +64,24 @@ class Engine:
     def learn(self, labels: Sequence[Label]) -> None:
         pass
 
+    def words_asked(self, entries: Sequence[Entry], query: Query) -> str:
+        """What is to be said. Quotation marks ask for speech only in videos that have some."""
+        _, words = parts_asked(clean_sentence(query.sentence) if query.said else query.sentence, query.said)
+        return words if query.said or (words and self._searcher.has_speech(entries)) else ""
+
     def search(self, entries: Sequence[Entry], query: Query, top: int) -> list[Hit]:
-        if query.said:
-            return said_hits(self.library, entries, query.sentence, top)
-        return self._searcher.hits(
-            entries, self._embed(query), top, query.region, chosen_options(FOUND, fast=query.fast)
-        )
+        options = chosen_options(FOUND, fast=query.fast)
+        if not (words := self.words_asked(entries, query)):
+            return self._searcher.hits(entries, self._embed(query), top, query.region, options)
+        seen, _ = parts_asked(query.sentence, query.said)
+        if not (seen or query.image) and (query.exclude or query.region):
+            raise InputError("Those filters are about the picture. Describe that too, and quote the words.")
+        shown = self._embed(replace(query, sentence=seen)) if seen or query.image else None
+        return self._searcher.spoken_hits(entries, words, shown, top, query.region, options)
 
     def curve(self, entry: Entry, query: Query) -> Curve:
-        edges, scores = self._searcher.curve(entry, self._embed(query), query.region)
+        options = chosen_options(FOUND, fast=query.fast)
+        edges, scores = self._searcher.curve(entry, self._embed(query), query.region, options)
         return Curve(edges or [entry.duration], scores)
 
     def boxed(self, entry: Entry, moment: Moment, query: Query) -> Moment:

@@ -13,6 +13,7 @@ from whenwhere.api.scan import MAX_SENTENCES
 from whenwhere.core.errors import InputError
 from whenwhere.core.results import FOUND, Moment, Region
 from whenwhere.core.sample import clean_sentence
+from whenwhere.pipeline.clock_time import library_starts, stamped
 from whenwhere.pipeline.scanning import Bout, Scan
 from whenwhere.store.library_labels import Label, read_labels
 
@@ -41,6 +42,8 @@ class Results:
     """A larger `top` would give more moments."""
     left_out: str
     """Names the videos that have changed or gone since they were indexed."""
+    spoken: bool
+    """The moments were found in speech, to which labels do not apply."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,8 @@ def search(engine: Engine, query: Query, top: int, order: Order = "best") -> Res
     """
     catalogue, sentence = Catalogue(engine.library), printable(" ".join(query.sentence.split()))
     entries, left_out = _searchable(catalogue, query.folder)
-    if query.said and (query.image or query.exclude or query.region):
-        raise InputError("What is said can be filtered only by folder. Clear the other filters.")
-    stored = [] if query.said else read_labels(engine.library)
+    spoken = bool(engine.words_asked([*entries.values()], query))
+    stored = [] if spoken else read_labels(engine.library)
     labels = [label for label in stored if label.is_about(sentence) and label.digest in entries]
     # A label says nothing of a picture, an excluded phrase or a part of the frame, so it cannot answer for them.
     is_plain = not (query.image or query.exclude or query.region)
@@ -86,8 +88,10 @@ def search(engine: Engine, query: Query, top: int, order: Order = "best") -> Res
     confirmed = [(own.digest, Moment(own.video, own.start, own.end, _CERTAIN)) for own in overruling if not own.absent]
     found = any(moment.score >= FOUND for _, moment in confirmed + moments)
     moments = confirmed + moments if order == "best" else sorted(moments, key=lambda one: abs(one[1].score - FOUND))
-    results = [result_of(catalogue, entries[d], moment, sentence, query.region) for d, moment in moments[:top]]
-    return Results(sentence, found, results, FOUND, len(moments) > top, left_out)
+    shown = [(entries[digest], moment) for digest, moment in moments[:top]]
+    starts = library_starts(engine.library, {entry for entry, _ in shown})
+    results = [result_of(catalogue, e, stamped(moment, starts[e]), sentence, query.region) for e, moment in shown]
+    return Results(sentence, found, results, FOUND, len(moments) > top, left_out, spoken)
 
 
 def count(

@@ -21,7 +21,7 @@ function drawVideo(row, video) {
   fill(row, { b: video.name, ".when": clock(video.duration, 0), em: PROBLEMS[video.state] ?? "" });
   row.firstElementChild.onclick = () => {
     const query = state.mode === "count" ? state.only || (state.count.value?.sentences[0] ?? "") : state.asked.query;
-    openAt({ ...video, query, isSaid: state.mode === "search" && Boolean(state.asked.said) }, 0, { list: state.mode });
+    openAt({ ...video, query, isSaid: state.mode === "search" && state.search.value?.spoken }, 0, { list: state.mode });
   };
 }
 

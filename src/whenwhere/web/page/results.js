@@ -12,7 +12,7 @@ const MAX_TOP = 1000; // The most that the server gives.
 export function listed() {
   const { value } = state.search;
   if (!value) return [];
-  if (state.asked.said) return value.moments.map((moment) => ({ ...moment, isSaid: true }));
+  if (value.spoken) return value.moments.map((moment) => ({ ...moment, isSaid: true }));
   const isOwn = (label) => label.verdict === "wrong" && label.state === "ready" && isSameSentence(label.query, value.query);
   const wrong = state.asked.order === "best" ? state.labels.filter(isOwn) : [];
   return [...value.moments.filter((moment) => verdictOn(moment) !== "wrong"), ...wrong];
@@ -59,7 +59,7 @@ function drawCard(card, moment, index, states) {
   else if (image.getAttribute("src") !== still) image.src = still;
   const badge = { right: "✓ right", wrong: "✗ wrong" }[verdict] ?? problem ?? "";
   const [, folder = "", file] = moment.name.match(/^(?:(.*)\/)?(.*)$/s);
-  fill(card, { b: file, ".name": folder && `in ${folder}`, ".when": spanOf(moment), ".badge": badge, q: moment.text ?? "" });
+  fill(card, { b: file, ".name": folder && `in ${folder}`, ".when": spanOf(moment), time: (moment.clock ?? "").replace("T", " ").replace(/\.\d+/, "").replace(/(Z|\+00:00)$/, " UTC"), ".badge": badge, q: moment.text ?? "" });
   card.querySelector("meter").value = moment.score;
   card.title = verdict ? `Marked ${verdict}` : `Score ${moment.score.toFixed(2)}`;
   card.dataset.verdict = verdict;
@@ -75,7 +75,7 @@ watch(["search", "asked", "labels", "open", "library", "jobs"], () => {
   $("applied").textContent = applied() && `Filtered: ${applied()}.`;
   $("filters").classList.toggle("on", Boolean(applied()));
   $("order").value = state.asked.order;
-  $("order").hidden = phase === "idle" || !state.asked.query || Boolean(state.asked.said);
+  $("order").hidden = phase === "idle" || !state.asked.query || Boolean(value?.spoken);
   $("more").hidden = !value?.more || state.asked.top >= MAX_TOP;
 });
 
