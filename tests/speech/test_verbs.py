@@ -1,11 +1,16 @@
 """`film` shows coffee for 0-6 s, a cat for 6-11 s and a rocket for 11-19 s."""
 
+import csv
+import re
+import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
 import whenwhere
 from whenwhere.datasets.predictions import read_answers
+from whenwhere.encoders import whisper
 
 SRT = "\n".join(
     f"{n}\n00:00:{start:02},000 --> 00:00:{start + 2:02},000\n{text}\n"
@@ -58,3 +63,29 @@ def test_search_keeps_to_a_period(dated):
     [cat] = whenwhere.search("a cat", library, every=True, fast=True, after="2025-06-01 22:00").moments
     assert (cat.start, cat.end) == (8, 11)
     assert not whenwhere.search("a cat", library, fast=True, before="2025-06-01").moments
+
+
+def test_a_scan_counts_by_the_hours_of_the_clock(dated, film, cli, tmp_path):
+    def table(name):
+        return list(csv.DictReader((tmp_path / name).read_text("utf-8-sig").splitlines()))
+
+    whenwhere.scan(dated[1], ("a cat",), tmp_path, fast=True)
+    assert [(row["clock"], row["clock_source"]) for row in table("bouts.csv")] == [("2025-06-01T21:59:58", "name")]
+    hours = [(row["clock"], row["bouts"], row["seconds"]) for row in table("per-hour.csv")]
+    assert hours == [("2025-06-01T21:00:00", "1", "2.0"), ("2025-06-01T22:00:00", "0", "3.0")]
+    (tmp_path / "events.txt").write_text("a cat")
+    options = "--sentences", tmp_path / "events.txt", "--out", tmp_path, "--overwrite", "--fast", "--before", "06:00"
+    assert "have no start" in cli("scan", film, *options, status=2)
+    cli("scan", film, *options, "--start", "2025-06-01 05:59:50")
+    [hour] = table("per-hour.csv")
+    assert (hour["clock"], hour["seconds"], hour["seconds_per_hour"]) == ("2025-06-01T05:00:00", "4.0", "1440.0")
+
+
+def test_the_guide_runs(talk, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(whisper, "DEFAULT_TRANSCRIBER", "whisper-tiny")
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(talk, tmp_path)
+    [block] = re.findall(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/speech.md").read_text("utf-8"), re.S)
+    printed = [cli(*shlex.split(line)[1:]) for line in block.splitlines()]
+    assert not any("Nothing matches" in text for text in printed)
+    assert "keep your dog" in (tmp_path / "quotes.csv").read_text().lower()

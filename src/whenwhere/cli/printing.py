@@ -38,7 +38,13 @@ def show_answer(answer: Answer, as_json: bool) -> None:
             box = moment.boxes[len(moment.boxes) // 2][1:] if moment.boxes else ()
             rows[-1] += [str(moment.track)] * bool(moment.track)
             rows[-1].append(" ".join(f"{side:.0f}" for side in box) or "the subject was not found")
-    show_table(header, [row + [""] * (len(header) - len(row)) for row in rows])
+    rows = [row + [""] * (len(header) - len(row)) for row in rows]
+    notes = {
+        "clock (from)": [f"{m.clock.replace('T', ' ')} ({m.clock_source})" if m.clock else "" for m in answer.moments],
+        "said": ["".join(filter(str.isprintable, moment.text or "")) for moment in answer.moments],
+    }
+    notes = {name: cells for name, cells in notes.items() if any(cells)}
+    show_table([*header, *notes], [[*row, *cells] for row, *cells in zip(rows, *notes.values(), strict=True)])
 
 
 def show_scan(scan: "Scan") -> None:

@@ -11,7 +11,9 @@ from typing import NamedTuple, TypeVar
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import is_features
 from whenwhere.core.results import Moment
+from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
+from whenwhere.pipeline.footage import footage_duration
 from whenwhere.store.library import Entry, Library
 from whenwhere.store.library_speech import LibrarySpeech
 from whenwhere.video.recording_start import Start, recording_start, stated_start
@@ -56,6 +58,16 @@ def library_starts(library: Library, entries: Iterable[Entry]) -> dict[Entry, St
 def library_recordings(library: Library, entries: Iterable[Entry]) -> dict[Entry, tuple[Path, Start | None, float]]:
     """What `Period.select` takes."""
     return {entry: (entry.path, start, entry.duration) for entry, start in library_starts(library, entries).items()}
+
+
+def file_recordings(paths: Iterable[Path], given: Start | None) -> dict[Path, tuple[Path, Start | None, float]]:
+    """What `Period.select` takes. A file that cannot be read has no start."""
+    recordings: dict[Path, tuple[Path, Start | None, float]] = {path: (path, None, 0) for path in paths}
+    for path in recordings:
+        with suppress(InputError, PermissionError):
+            if start := given or file_start(path):
+                recordings[path] = path, start, footage_duration(Sample("", "", path))
+    return recordings
 
 
 def stamped(moment: Moment, start: Start | None) -> Moment:

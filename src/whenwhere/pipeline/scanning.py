@@ -1,7 +1,7 @@
 """Every bout of each of several sentences."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from pathlib import Path
@@ -13,6 +13,7 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.progress import track
 from whenwhere.core.results import Answer, Region
 from whenwhere.core.sample import Sample
+from whenwhere.core.spans import Span
 from whenwhere.encoders.hub import ModelUnavailable
 from whenwhere.pipeline.footage import Footage, footage_duration
 from whenwhere.pipeline.moments import MomentFinder
@@ -20,6 +21,7 @@ from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.searching import library_footage
 from whenwhere.store.library import Entry
 from whenwhere.store.library_view import LibraryView
+from whenwhere.video.recording_start import Start
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +42,14 @@ class Tally(NamedTuple):
 
     video: str
     hour: int | None
-    """From 0, on the video's own clock. None is the whole video."""
+    """From 0. Where the video's start is known, hours begin when the clock's do. None is the whole video."""
     query: str
     bouts: int
     seconds: float
     bouts_per_hour: float
     seconds_per_hour: float
+    clock: str | None = None
+    """When the hour or the video began, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -60,22 +64,51 @@ class Scan:
     """The error of each file that was left out."""
     instances: list[Answer] | None = None
     """With boxes: for each sentence, a tube for each instance of its subject in its bouts."""
+    starts: dict[str, Start] = field(default_factory=dict)
+    """Of the videos whose clock time is known."""
+    spans: dict[str, list[Span]] = field(default_factory=dict)
+    """With `after` or `before`: the parts of each video that were counted."""
 
     def tallies(self, hourly: bool = False) -> Iterator[Tally]:
         """One for each video and sentence, or with `hourly` for each hour of them, even with no bouts."""
         spans: dict[tuple[str, str], list[tuple[float, float]]] = {}
         for bout in self.bouts:
             spans.setdefault((bout.video, bout.query), []).append((bout.start, bout.end))
-        for video, duration in self.durations.items():
-            for hour in range(int(np.ceil(duration / 3600))) if hourly else [None]:
-                start, end = (0, duration) if hour is None else (3600 * hour, min(duration, 3600 * (hour + 1)))
+        for video in self.durations:
+            for hour, clock, counted in self._periods(video, hourly):
+                starts, ends = counted.T[..., None]
                 for query in self.sentences:
                     own = np.reshape(spans.get((video, query), []), (-1, 2))
-                    count = int(((own[:, 0] >= start) & (own[:, 0] < end)).sum())
-                    seconds, scale = float(np.diff(own.clip(start, end)).sum()), 3600 / (end - start)
-                    yield Tally(
-                        video, hour, query, count, round(seconds, 3), round(count * scale, 2), round(seconds * scale, 1)
-                    )
+                    count = int(((own[:, 0] >= starts) & (own[:, 0] < ends)).sum())
+                    seconds = float((own[:, 1].clip(starts, ends) - own[:, 0].clip(starts, ends)).sum())
+                    scale = 3600 / float((ends - starts).sum())
+                    rates = round(count * scale, 2), round(seconds * scale, 1)
+                    yield Tally(video, hour, query, count, round(seconds, 3), *rates, clock)
+
+    def _periods(self, video: str, hourly: bool) -> Iterator[tuple[int | None, str | None, np.ndarray]]:
+        """The number and clock time of each hour, or of the whole video, and the [N, 2] spans of it that count."""
+        start, duration = self.starts.get(video), self.durations[video]
+        counted = np.array(self.spans.get(video, [(0, duration)]), float)
+        if not hourly:
+            yield None, start.clock(0) if start else None, counted
+            return
+        past = (start.time - start.time.replace(minute=0, second=0, microsecond=0)).total_seconds() if start else 0
+        for hour in range(int(np.ceil((past + duration) / 3600))):
+            if np.diff(inside := counted.clip(3600 * hour - past, 3600 * (hour + 1) - past)).any():
+                yield hour, start.clock(3600 * hour - past) if start else None, inside
+
+    def within(self, spans: Mapping[str, list[Span]]) -> "Scan":
+        """Only these spans of each video. A bout that crosses an end of one is cut there."""
+
+        def cut(bouts: list[Bout]) -> list[Bout]:
+            return [
+                bout._replace(start=max(bout.start, start), end=min(bout.end, end))
+                for bout in bouts
+                for start, end in spans[bout.video]
+                if bout.start < end and start < bout.end
+            ]
+
+        return replace(self, bouts=cut(self.bouts), near_misses=cut(self.near_misses), spans=dict(spans))
 
 
 def scan_library(

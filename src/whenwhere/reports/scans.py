@@ -24,9 +24,20 @@ _TICK_SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
 
 
 def write_scan(scan: Scan, bouts: Path, per_video: Path, per_hour: Path, timeline: Path) -> None:
-    write_csv(bouts, [*Bout._fields, "seconds"], [(*bout, round(bout.end - bout.start, 3)) for bout in scan.bouts])
-    write_csv(per_video, Tally._fields[:1] + Tally._fields[2:], [tally[:1] + tally[2:] for tally in scan.tallies()])
-    write_csv(per_hour, Tally._fields, scan.tallies(hourly=True))
+    """The tables end with `clock` and `clock_source` if any video's start is known."""
+    timed = ["clock", "clock_source"] if scan.starts else []
+
+    def when(video: str, seconds: float = 0, stated: str | None = None) -> list[str]:
+        return (
+            [stated or start.clock(seconds), start.source] if (start := scan.starts.get(video)) else [""] * len(timed)
+        )
+
+    rows = [(*bout, round(bout.end - bout.start, 3), *when(bout.video, bout.start)) for bout in scan.bouts]
+    write_csv(bouts, [*Bout._fields, "seconds", *timed], rows)
+    totals = [(tally.video, *tally[2:-1], *when(tally.video)) for tally in scan.tallies()]
+    write_csv(per_video, ["video", *Tally._fields[2:-1], *timed], totals)
+    hours = [(*tally[:-1], *when(tally.video, stated=tally.clock)) for tally in scan.tallies(hourly=True)]
+    write_csv(per_hour, [*Tally._fields[:-1], *timed], hours)
     with rc_context({"text.parse_math": False}), staged(timeline) as draft:
         _timeline(scan).savefig(draft, dpi=110, bbox_inches="tight")
 
