@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from evaluation_data import data_folder
-from spliced_videos import any_length, long_videos, plain
+from spliced_videos import any_length, dull, long_videos, plain
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from whenwhere.core.features import bank_statistics, unit
@@ -41,7 +41,7 @@ SPLITS = {
     "basketball": {"basketball/court-train": 0.04, "basketball/broadcast-train": 0.04},
 }
 """Each file's share of the loss."""
-SPLICED = {"any length": 0.25, "long": 0.15, "plain": 0.3}
+SPLICED = {"any length": 0.25, "long": 0.15, "plain": 0.3, "dull": 0.4}
 STEP_TERMS = ["similarity", "level", "deviation", "bias"]
 BEST_STEP, NEGATIVES = 0.6, 4
 """A clip's score takes this share from its best step. Odds are for one true clip among so many others."""
@@ -165,7 +165,7 @@ def examples(prior, files):
     def scorer(number, footage, sentence):
         return finders[number % 3].examine([footage], Question([model.encode_text(sentence)])).scorers(0)[0]
 
-    sets, clips = {}, []
+    sets, clips, edited = {}, [], []
     for name in files:
         sets[name] = []
         for number, row in enumerate(rows := sorted(rows_of(name), key=lambda row: row.path)):
@@ -173,7 +173,10 @@ def examples(prior, files):
             windows = [w for other in rows if (other.path, other.query) == (row.path, row.query) for w in other.windows]
             sets[name].append((scorer(number, footage, row.query), windows))
             clips += [(footage.features, row.query, row.windows[0])] * name.startswith("reels")
-    spliced = {"plain": plain()} | ({"any length": any_length(clips), "long": long_videos(clips)} if clips else {})
+            edited += [(footage.features, row.query, row.windows[0])] * name.startswith(("reels", "actions"))
+    spliced = {"plain": plain(), "dull": dull(edited[::3])} | (
+        {"any length": any_length(clips), "long": long_videos(clips)} if clips else {}
+    )
     for name, rows in spliced.items():
         sets[name] = [(scorer(0, Footage(Path(), features, False), text), [span]) for features, text, span in rows]
     return sets

@@ -1,5 +1,7 @@
 """Videos spliced in feature space, as (features, sentence, true span), from such triples or from the demo's footage."""
 
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image
 
@@ -66,6 +68,15 @@ def plain():
             around = [stretched(other, RANDOM.integers(usual // 2, usual * 2)) for other in others]
             video, span = among(stretched(event, seconds), around)
         yield video, SENTENCES[event], span
+
+
+def dull(clips):
+    """As in poor footage, all pictures are more alike, and noisier."""
+    videos = {}
+    for features, sentence, span in clips:
+        vectors = unit(features.vectors)
+        noisy = vectors + 0.8 * unit(vectors.mean(axis=0)) + RANDOM.normal(0, 0.012, vectors.shape)
+        yield videos.setdefault(id(features.vectors), replace(features, vectors=unit(noisy))), sentence, span
 
 
 def long_videos(clips):

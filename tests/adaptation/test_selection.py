@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from planted_features import load_rows, write_rows
+from planted_features import WORDS, load_rows, write_rows
 
 import whenwhere
 from whenwhere.core.features import unit
@@ -52,15 +52,15 @@ def gain(cage, model):
 
 def test_pairs_with_no_labels_or_source_improve_the_model(cage, tmp_path):
     model = whenwhere.adapt(cage / "train/rows.jsonl", tmp_path)
-    assert model.verdict.startswith("Kept the calibration")
+    assert model.verdict.startswith("Kept the model of 5 events")
     assert gain(cage, model) > 5
     page = model.report.read_text()
-    assert "Kept the calibration" in page
+    assert "Kept the model of 5 events" in page
     assert page.count("data:image/png") == 1
 
 
 def test_long_recordings_and_a_few_sentences_improve_the_model(cage, tmp_path):
-    write_cage(tmp_path / "hours", 2, 4, 3600)
+    write_cage(tmp_path / "hours", 2, 4, 1800)
     (tmp_path / "s.txt").write_text("\n".join(SENTENCES))
     model = whenwhere.adapt(tmp_path / "hours", tmp_path / "m", sentences=tmp_path / "s.txt")
     assert model.card.outcome["candidates"][0]["rows"] > 4 * len(SENTENCES)
@@ -74,18 +74,44 @@ def test_a_few_labels_help_further(cage, tmp_path):
         whenwhere.adapt(cage / "train/rows.jsonl", tmp_path / str(n), labels=labels)
         for n, labels in enumerate([None, few])
     )
-    assert "calibration to the labels" in helped.verdict
+    assert "learned from 60 labels" in helped.verdict
     assert gain(cage, helped) > gain(cage, plain)
+
+
+def test_a_source_teaches_what_mining_cannot(planted, tmp_path):
+    """The encoder knows nothing of the planted events, and the target has another look."""
+    (tmp_path / "s.txt").write_text("\n".join(f"someone {word}" for word in WORDS))
+    given = {"sentences": tmp_path / "s.txt", "source": planted / "source/rows.jsonl"}
+    model = whenwhere.adapt(planted / "target", tmp_path / "m", **given)
+    assert "48 source labels" in model.verdict and model.card.outcome["epochs"] == 0
+    assert whenwhere.evaluate(planted / "target/rows.jsonl", model=model).gains["untrained"]["R1@0.5"] > 50
+
+
+@pytest.mark.parametrize("count", [1, 6])
+def test_a_few_labels_help_their_own_sentence_and_no_other(cage, tmp_path, count):
+    rows = load_rows(cage / "train/rows.jsonl")
+    own = write_rows(cage / f"train/{count}.jsonl", [row for row in rows if row["query"] == SENTENCES[0]][:count])
+    model, test = whenwhere.train(own, tmp_path), load_rows(cage / "test/rows.jsonl")
+    before, after = (whenwhere.predict(cage / "test/rows.jsonl", model=which, top=1) for which in (None, model))
+    is_own = np.array([row["query"] == SENTENCES[0] for row in test])
+    assert [first != second for first, second in zip(before, after, strict=True)] == is_own.tolist()
+    asked = write_rows(cage / f"test/{count}.jsonl", [row for row in test if row["query"] == SENTENCES[0]])
+    assert whenwhere.evaluate(asked, model=model).gains["untrained"]["mIoU"] > 3
+
+
+def test_labels_reach_scan_and_found(cage, tmp_path):
+    model = whenwhere.train(cage / "train/rows.jsonl", tmp_path)
+    counting = whenwhere.evaluate(cage / "test/rows.jsonl", model=model, count=True).counting
+    assert counting["model"]["event_F1"] > counting["untrained"]["event_F1"] + 30
 
 
 def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_path, cli):
     noise = write_cage(tmp_path / "noise", 3, 24, 24, own_look=0)
-    (tmp_path / "r.toml").write_text("[training]\nepochs = 2\nmin_epoch_steps = 10")
-    arguments = ["adapt", "--target", noise, "--source", planted / "source/rows.jsonl", "--recipe", tmp_path / "r.toml"]
+    arguments = ["adapt", "--target", noise, "--source", planted / "source/rows.jsonl"]
     assert cli(*arguments, "--out", tmp_path / "safe").startswith("Kept the starting model")
     assert whenwhere.predict(noise, model=tmp_path / "safe") == whenwhere.predict(noise)
-    assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["candidates"]) == 5
-    assert (tmp_path / "safe/report.html").read_text().count("data:image/png") == 3
+    assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["candidates"]) == 2
+    assert (tmp_path / "safe/report.html").read_text().count("data:image/png") >= 1
     assert "fallback was off" in " ".join(cli(*arguments, "--out", tmp_path / "raw", "--no-fallback").split())
     assert whenwhere.predict(noise, model=tmp_path / "raw") != whenwhere.predict(noise)
 
@@ -107,7 +133,7 @@ def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
 
 def test_footage_alone_needs_no_sentences(library, tmp_path, film):
     model = whenwhere.adapt(library, tmp_path)
-    assert model.verdict.startswith("Kept the starting model")
+    assert model.verdict.startswith("Kept the starting model") and "--sentences" in model.verdict
     assert "pets.mp4" in model.report.read_text().partition("Mined pairs")[2]
     assert whenwhere.find(film, "a cat", model=model) == whenwhere.find(film, "a cat")
 

@@ -26,6 +26,8 @@ class Calibration(Technique):
         """
 
     def end_run(self, run: Run[CorrectionTask]) -> Candidate | None:
+        if run.task.model.events:  # It has learned the same from the same pairs.
+            return None
         mix = Mix(self.options.video * run.paired, self.options.moment, self.options.place * run.paired)
         # A sentence that was mined once or twice only gets back what the prior guessed, and the score is fooled.
         counts = Counter(example.phrase.text for example in run.pairs)

@@ -9,6 +9,7 @@ from whenwhere.training.protocol import Run, Technique
 from whenwhere.training.selection import Candidate
 
 _MOMENT_WEIGHT, _POSITION_WEIGHT = 0.7, 2
+_LEAST_SENTENCES = 40  # It changes every sentence, so cross-validation must have met many that it was not fitted on.
 _SHRINKAGE_ROWS = 200  # A moment's mean embedding takes more labels to learn than its position does.
 
 
@@ -25,9 +26,11 @@ class LabelCalibration(Technique):
 
         The adapter learns much the same from them, which would count twice, so beside it that residual is halved.
         """
-        if not run.settings.epochs:
-            return None
         examples = [e for e in (run.labelled if run.adapts else [*run.source, *run.validation]) if not e.absent]
+        if not run.settings.epochs or len({e.phrase.text for e in examples}) < _LEAST_SENTENCES * (
+            run.adapts or not run.trains_network
+        ):
+            return None
         trained = [parameter.detach().clone() for parameter in self.outputs]
         self._interpolate(trained, 1 if run.adapts else 0)
         mix = Mix(0, _MOMENT_WEIGHT * len(examples) / (len(examples) + _SHRINKAGE_ROWS), _POSITION_WEIGHT)

@@ -6,6 +6,8 @@ from pathlib import Path
 from whenwhere.adaptation.adversarial import AdversarialAlignment
 from whenwhere.adaptation.calibration import Calibration
 from whenwhere.adaptation.domain import DomainLoss
+from whenwhere.adaptation.events import Events
+from whenwhere.adaptation.exemplars import Exemplars
 from whenwhere.adaptation.expansion import TemporalExpansion
 from whenwhere.adaptation.graph import GraphAlignment
 from whenwhere.adaptation.label_calibration import LabelCalibration
@@ -25,8 +27,10 @@ _BUILT_IN: list[type[Technique]] = [
     TemporalExpansion,
     AdversarialAlignment,
     GraphAlignment,
+    Events,
     Calibration,
     LabelCalibration,
+    Exemplars,
 ]
 """In the order in which they run."""
 

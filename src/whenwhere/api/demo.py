@@ -29,6 +29,8 @@ class Demo:
     """About `film.mp4`. The last has boxes, which `tube.mp4` shows."""
     evaluation: Evaluation
     """Of the model trained on day films and adapted to night ones, on other night films."""
+    source_only: Evaluation
+    """The same for the model that was only trained on the day films."""
 
 
 def demo(out: StrPath = "whenwhere-demo") -> Demo:
@@ -46,9 +48,10 @@ def demo(out: StrPath = "whenwhere-demo") -> Demo:
     answers.append(find(folder / "film.mp4", _TUBE_QUESTION, boxes=True, save=folder / "tube.mp4", overwrite=True))
     log.info("2/4 Training on labelled day films.")
     day = write_domain(folder / "day", 10, seed=0, night=False)
-    trained = train(day, folder / "trained", epochs=2, overwrite=True)
+    trained = train(day, folder / "trained", overwrite=True)
     log.info("3/4 Adapting to night films, without their labels.")
-    night = write_domain(folder / "night", 10, seed=1, night=True)
-    adapted = adapt(night, folder / "adapted", source=day, model=trained, epochs=2, overwrite=True)
+    night = write_domain(folder / "night", 8, seed=1, night=True)
+    adapted = adapt(night, folder / "adapted", source=day, overwrite=True)
     log.info("4/4 Evaluating on other night films.")
-    return Demo(folder, answers, evaluate(write_domain(folder / "night-test", 8, seed=2, night=True), model=adapted))
+    test = write_domain(folder / "night-test", 6, seed=2, night=True)
+    return Demo(folder, answers, evaluate(test, model=adapted), evaluate(test, model=trained))

@@ -14,6 +14,7 @@ from whenwhere.api.speech import parts_asked
 from whenwhere.core.errors import InputError
 from whenwhere.core.results import FOUND, Moment, Region
 from whenwhere.core.sample import clean_sentence
+from whenwhere.pipeline.library_learning import LibraryLearner
 from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.scanning import Scan
 from whenwhere.pipeline.searching import Hit
@@ -56,13 +57,15 @@ class Engine:
     ) -> None:
         self._searcher = Searcher(library, model, encoder, detector)
         self.library = self._searcher.library
+        self._learner = LibraryLearner(self.library, self._searcher.model)
         self._embed(Query("a person"))  # Loads the encoder, so that the first search is as quick as the rest.
 
     def _embed(self, query: Query) -> Question:
         return self._searcher.question(query.sentence, io.BytesIO(query.image) if query.image else None, query.exclude)
 
     def learn(self, labels: Sequence[Label]) -> None:
-        pass
+        """Later searches, curves and scans use what these labels teach."""
+        self._learner.learn(labels)
 
     def words_asked(self, entries: Sequence[Entry], query: Query) -> str:
         """What is to be said. Quotation marks ask for speech only in videos that have some."""

@@ -149,4 +149,5 @@ def adapt(
 def _recipe(recipe: StrPath | dict[str, Any] | None, seed: int | None, epochs: int | None) -> Recipe:
     written = Recipe() if recipe is None else read_recipe(recipe if isinstance(recipe, dict) else path(recipe))
     flags = {name: value for name, value in [("seed", seed), ("epochs", epochs)] if value is not None}
+    flags |= {"least_sentences": 0} if epochs else {}  # Asking for epochs is asking for the network.
     return written.model_copy(update={"training": written.training | flags, "adapting": written.adapting | flags})

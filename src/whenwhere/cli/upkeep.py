@@ -25,6 +25,8 @@ def demo(*, out: Path = Path("whenwhere-demo")) -> None:
     print(f"Watch that box in {result.folder / 'tube.mp4'}.")
     print("\nTrained on day films, adapted to night films, and scored on other night films:")
     show_evaluation(result.evaluation, as_json=False)
+    before, after = result.source_only["mIoU"], result.evaluation["mIoU"]
+    print(f"mIoU is {before:.1f} with the day labels alone, and {after:.1f} once adapted.")
     print(f'\nTry: whenwhere find {result.folder / "film.mp4"} "a cup of coffee"')
 
 

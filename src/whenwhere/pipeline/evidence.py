@@ -38,14 +38,20 @@ class Evidence:
         self.usual = everything.mean(axis=0).clip(max=0) if len(everything) else np.zeros(len(queries))
         """[Q], the gain of a step unlike any sample. It must not overtake the samples for want of being looked at."""
 
+    def odds(self, piece: int, video: TemporalMap | None = None) -> np.ndarray:
+        """[A, T], for all of the question's queries, before they compete."""
+        video = video or self.videos[piece]
+        return np.stack(
+            [query.step_odds(video) + self._gain(piece, video, n) for n, query in enumerate(self.question.all())]
+        )
+
     def scorers(self, piece: int, video: TemporalMap | None = None) -> list[Scorer]:
         """One for each query of the question, on one piece of footage or on a denser sampling of it."""
         video = video or self.videos[piece]
-        first = np.stack([query.step_odds(video) for query in self.question.all()])
-        odds = first + np.stack([self._gain(piece, video, column) for column in range(len(first))])
+        first, odds = np.stack([query.step_odds(video) for query in self.question.asked()]), self.odds(piece, video)
         banned, queries = np.zeros(len(video), bool), self.question.queries
         if excluded := self.question.excluded:
-            shown = self.model.scorer(video, excluded, odds[-1] - first[-1]).occurrences(0)
+            shown = self.model.scorer(video, excluded, odds[len(first) - 1] - first[-1]).occurrences(0)
             banned = coverage(video.edges, [proposal.span for proposal in shown if proposal.odds > 0]) > 0.5
         if self.footage[piece].is_window:
             queries = [replace(query, place=None) for query in queries]
@@ -57,7 +63,7 @@ class Evidence:
         query, samples, usual = self.queries[column], self.samples[piece], self.usual[column]
         first = query.step_odds(video)
         odds = first + samples.spread(video, slice(None), self.gains[piece][:, column], usual)
-        for take in video.fixed_takes if self.model.prior.fixed_cameras else []:
+        for take in video.fixed_takes if self.model.prior.fixed_cameras and column < len(self.question.asked()) else []:
             odds[take] = self._on_fixed_take(piece, video, take, odds, column)
         return odds - first
 

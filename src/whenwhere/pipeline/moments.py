@@ -120,7 +120,7 @@ class MomentFinder:
         )
         if floor is None:
             floor, budget = max(map(np.max, odds)), FRAMES
-            is_wanted &= bool(question.excluded) or not is_decisive(videos, odds)
+            is_wanted &= len(question.all()) > 1 or not is_decisive(videos, odds)
         budget = budget if is_wanted and can_rerank(model, footage) else 0
         return Evidence(model, footage, videos, choose_samples(footage, videos, odds, floor - MARGIN, budget), question)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.models.moment.temporal_map import TemporalMap
-from whenwhere.models.moment.wording import asks_presence, subject_and_predicate
+from whenwhere.models.moment.wording import actors
 
 
 class Question(NamedTuple):
@@ -17,8 +17,14 @@ class Question(NamedTuple):
     excluded: QueryEmbedding | None = None
 
     def all(self) -> list[QueryEmbedding]:
-        """The order of the rows of [A, T] log-odds."""
+        """The order of the rows of [A, T] log-odds. What was asked comes before the alternatives that a model knows."""
+        return [*self.asked(), *self._alternatives().values()]
+
+    def asked(self) -> list[QueryEmbedding]:
         return [*self.queries, *self.none, *filter(None, [self.excluded])]
+
+    def _alternatives(self) -> dict[str, QueryEmbedding]:
+        return {other.text: other for query in self.queries for other in query.alternatives[0]}
 
     def best_odds(self, video: TemporalMap) -> np.ndarray:
         """[T], by the first stage."""
@@ -29,10 +35,13 @@ class Question(NamedTuple):
 
         Different subjects, and a sentence that asks only whether its subject is there, can hold at the same time.
         """
-        parts = [subject_and_predicate(query.text) for query in self.queries]
-        actors = [None if asks_presence(predicate) else subject for subject, predicate in parts]
-        none, own = odds[len(parts) : len(parts) + len(self.none)], odds[: len(parts)].copy()
-        for number, actor in enumerate(actors):
-            others = [n for n, other in enumerate(actors) if actor is not None and other == actor and n != number]
-            own[number] -= np.logaddexp.reduce([np.zeros(odds.shape[1]), *odds[others], *none])
-        return own
+        rows = {text: len(self.asked()) + number for number, text in enumerate(self._alternatives())}
+        own, none = odds[: len(self.queries)].copy(), odds[len(self.queries) : len(self.queries) + len(self.none)]
+        for number, (alternatives, weight) in enumerate(query.alternatives for query in self.queries):
+            if alternatives:
+                own[number] -= weight * np.logaddexp.reduce(odds[[rows[other.text] for other in alternatives]])
+        subjects, result = actors([query.text for query in self.queries]), own.copy()
+        for number, subject in enumerate(subjects):
+            others = [n for n, other in enumerate(subjects) if subject is not None and other == subject and n != number]
+            result[number] -= np.logaddexp.reduce([np.zeros(odds.shape[1]), *own[others], *none])
+        return result

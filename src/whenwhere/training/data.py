@@ -29,6 +29,10 @@ class Target:
     rows: list[Sample] = field(default_factory=list)
     names: dict[Path, str] = field(default_factory=dict)
     """Of the videos that a library's arrays stand for."""
+    originals: dict[Path, Path] = field(default_factory=dict)
+    """Those videos."""
+    is_described: bool = False
+    """The sentences are the user's, and not the query bank's."""
 
 
 @dataclass(frozen=True)
@@ -118,18 +122,22 @@ def read_target(
         library = Library(target)
         entries = {library.array_file(entry.digest): entry for entry in library.entries()}
         names = {array: entry.path.name for array, entry in entries.items()}
-        return Target({array: entry.duration for array, entry in entries.items()}, described, names=names)
+        durations, originals = (
+            {array: getattr(e, name) for array, e in entries.items()} for name in ("duration", "path")
+        )
+        return Target(durations, described, [], names, originals, bool(extra))
     if (single := target.is_file() and target.suffix.lower() in VIDEO_SUFFIXES) or target.is_dir() or hdf5_file(target):
         videos = _borrowing(
-            [Sample(path.name, "", path) for path in ([target] if single else list_media(target))], library
+            [Sample(str(path), "", path) for path in ([target] if single else list_media(target))], library
         )
-        names = {video.path: video.video for video in videos}
-        return Target({video.path: video.duration for video in videos}, described, names=names)
+        names = {video.path: Path(video.video).name for video in videos}
+        originals = {video.path: Path(video.video) for video in videos if video.path != Path(video.video)}
+        return Target({video.path: video.duration for video in videos}, described, [], names, originals, bool(extra))
     if extra and not unpaired:
         raise InputError(f"{target} already pairs videos with sentences. Leave out --sentences, or add --unpaired.")
     rows = _in_order(with_footage(_borrowing(read_rows(target, media, labelled=False), library), target))
     queries = sorted({row.query for row in rows}.union(extra))
-    return Target({row.path: row.duration for row in rows}, queries, [] if unpaired else rows)
+    return Target({row.path: row.duration for row in rows}, queries, [] if unpaired else rows, is_described=True)
 
 
 def hold_out(rows: list[Sample], share: float) -> tuple[list[Sample], list[Sample]]:

@@ -19,12 +19,16 @@ from whenwhere.models.moment.adapter import QueryAdapter
 from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.correction import CorrectionNetwork
 from whenwhere.models.moment.decoding import SHORTLIST, best_indices
+from whenwhere.models.moment.events import EventAdapter
 from whenwhere.models.moment.inputs import CandidateSpans, Clip, PriorClip, PriorTokens, windows
 from whenwhere.models.moment.interaction import StepScores
 from whenwhere.models.moment.proposal import Proposal
 from whenwhere.models.moment.temporal_map import WINDOW_STEPS, TemporalMap
 from whenwhere.models.moment.terms import SpanScores
+from whenwhere.pipeline.footage import Footage
+from whenwhere.pipeline.learning import Labelled
 from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.pipeline.question import Question
 from whenwhere.training.moment_examples import MomentExample
 from whenwhere.training.moment_task import Encoded, MomentTask, padded_like
 
@@ -95,9 +99,22 @@ class CorrectionTask(MomentTask):
         self.model.adapters[:] = adapters
         self.shortlisted.cache_clear()
 
+    def set_events(self, events: Sequence[EventAdapter]) -> None:
+        self.model.events[:] = events
+        self.shortlisted.cache_clear()
+
+    def labels(self, examples: Sequence[MomentExample]) -> list[Labelled]:
+        return [
+            Labelled.of(self._features(e.clip), e.phrase.text, span, e.absent) for e in examples for span in e.windows
+        ]
+
     def best(self, example: MomentExample) -> Proposal:
-        video, query = self._map(self._features(example.clip)), self.model.encode_text(example.phrase.text)
-        return self.model.propose(video, query, 1, 0)[0]
+        """Without the second stage, since an example holds no pictures."""
+        footage, query = (
+            Footage(example.video, self._features(example.clip), False),
+            self.model.encode_text(example.phrase.text),
+        )
+        return self.finder.matches([footage], Question([query]), 0, 1, 0)[0].proposal
 
     def row_losses(self, examples: Sequence[MomentExample], scores: StepScores) -> dict[str, Tensor]:
         """The corrected score should call true moments matches, and known absences not."""

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Settings
 from whenwhere.pipeline.answers import Finder
+from whenwhere.training.data import Target
 from whenwhere.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -90,6 +91,9 @@ class Run(Generic[AnyTask]):
     """The whole target, held-out part included, if it is paired. Otherwise the pairs that the prior mined."""
     labelled: Sequence[Any] = ()
     """Target examples from `--labels`."""
+    footage: Target = field(default_factory=Target)
+    """The target's files and sentences, for a technique that reads them itself."""
+    trains_network: bool = True
 
     @property
     def adapts(self) -> bool:

@@ -60,7 +60,7 @@ def _run(job: Job, plan: Plan, report: Reporter) -> Card:
         return earlier
 
     (run, mined), data, criterion = _examples(task, plan, card), plan.data, None
-    trains = bool(run.source) or any(kind.trains for kind in plan.techniques)
+    run = replace(run, trains_network=(trains := _trains_network(plan)))
     if plan.settings.fallback and trains:
         run, criterion = hold_out_target(run, bool(plan.start), trains_on_labels="labels" in card.techniques)
     automatic = {
@@ -96,6 +96,14 @@ def _run(job: Job, plan: Plan, report: Reporter) -> Card:
         tried = [technique.end_run(run) for technique in run.techniques.values()]
     save([candidate for candidate in tried if isinstance(candidate, Candidate)])
     return read_card(job.out)
+
+
+def _trains_network(plan: Plan) -> bool:
+    """When adapting, if a technique needs that or there is none. Otherwise, if the labels are enough to check it by."""
+    data, least = plan.data, plan.settings.least_sentences
+    if data.target.videos:
+        return any(kind.trains for kind in plan.techniques) or bool(data.source and not plan.techniques)
+    return not least or (bool(data.validation) and len({row.query for row in data.source}) >= least)
 
 
 def _starting_model(job: Job, plan: Plan) -> tuple[Task, Card]:
@@ -141,7 +149,9 @@ def _examples(task: Task, plan: Plan, card: Card) -> tuple[Run, list[Sample]]:
     source, validation, pairs, labelled = map(
         task.examples, (data.source, data.validation, target.rows or mined, data.labelled)
     )
-    run = Run(task, plan.settings, source, validation, pairs, not unpaired, pairs=pairs, labelled=labelled)
+    run = Run(
+        task, plan.settings, source, validation, pairs, not unpaired, pairs=pairs, labelled=labelled, footage=target
+    )
     # Only for techniques that train, so that a large library need not be held.
     if unpaired and isinstance(task, MomentTask) and any(kind.trains for kind in plan.techniques):
         run = replace(run, target=unpaired_examples(task, target.videos, target.sentences))

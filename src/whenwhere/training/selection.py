@@ -15,7 +15,7 @@ from whenwhere.training.optimiser import Weights, copy_weights, interpolate
 from whenwhere.training.protocol import Run, Task
 
 FOLDS = 4
-_LABELLED_Z, _LABEL_FREE_Z = 1.0, 2.5  # Standard errors. High without labels, since a run tries a dozen candidates.
+_LABELLED_Z, LABEL_FREE_Z = 1.0, 2.5  # Standard errors. High without labels, since a run tries a dozen candidates.
 _HELD_ROWS, _GUARD_ROWS = 192, 32  # Every candidate is scored on these, so they bound the cost.
 _LEAST_PAIR_GAIN = 0.1  # In margin. Nearly any training raises the pair score a little.
 
@@ -99,7 +99,7 @@ def cross_validate(
         return np.array(rows) if labelled else margin(np.array(rows))
 
     before, groups = scores(lambda _: None), [task.group(example) for held in folds for example in held]
-    return paired_test(name, scores(fit) - before, groups, 0 if labelled else _LABEL_FREE_Z, labelled)
+    return paired_test(name, scores(fit) - before, groups, 0 if labelled else LABEL_FREE_Z, labelled)
 
 
 @torch.no_grad()
@@ -119,7 +119,7 @@ def hold_out_target(run: Run, has_learned: bool, trains_on_labels: bool) -> tupl
     elif held and isinstance(task, LinkedTask) and (run.source or not has_learned):
         known = _some(run.validation or run.source, _GUARD_ROWS)
         guard = _by_labels(task, known) if known else None
-        criterion = Criterion(lambda: task.agreement(held), [*map(task.group, held)], _LABEL_FREE_Z, guard=guard)
+        criterion = Criterion(lambda: task.agreement(held), [*map(task.group, held)], LABEL_FREE_Z, guard=guard)
     return replace(run, target=_without(task, run.target, held) or run.target), criterion
 
 
@@ -130,10 +130,10 @@ def _by_labels(task: Task, held: Sequence[Any]) -> Criterion:
 def _by_margin(task: CorrectionTask, held: Sequence[Any], paired: bool) -> Criterion:
     """The pair score's margin, guarded by the spans', since it can rise as they get worse. On mined pairs, theirs."""
     asked, groups = with_negatives(held), [*map(task.group, held)]
-    spans = Criterion(lambda: margin(span_evidence(task, asked)), groups, 0 if paired else _LABEL_FREE_Z)
+    spans = Criterion(lambda: margin(span_evidence(task, asked)), groups, 0 if paired else LABEL_FREE_Z)
     if not paired:
         return spans
-    return Criterion(lambda: margin(pair_evidence(task, asked)), groups, _LABEL_FREE_Z, False, spans, _LEAST_PAIR_GAIN)
+    return Criterion(lambda: margin(pair_evidence(task, asked)), groups, LABEL_FREE_Z, False, spans, _LEAST_PAIR_GAIN)
 
 
 def _one_fold(task: Task, examples: Sequence[Any]) -> list[Any]:
@@ -188,10 +188,16 @@ def outcome(run: Run, choice: Choice, epochs: int, fitted: Sequence[Candidate]) 
             f"The best candidate was the {best.name}: {_evidence(best)}, which is not enough."
             if best
             else "There was too little to judge by.",
-            "More footage, its own sentences, or a few --labels would help. --no-fallback keeps the result anyway.",
+            _advice(run),
+            "--no-fallback keeps the result anyway.",
         ]
     elif fallback and not any(candidate.labelled for candidate in kept):
-        said.append("So adapting helped, as far as can be told without labels.")
+        helped = any(candidate.passed for candidate in kept)
+        said.append(
+            "So adapting helped, as far as can be told without labels."
+            if helped
+            else f"That is not enough to mine by. {_advice(run)}"
+        )
     elif not fallback:
         trained = (
             f"Kept the {network}, out of {epochs}."
@@ -204,12 +210,20 @@ def outcome(run: Run, choice: Choice, epochs: int, fitted: Sequence[Candidate]) 
     return {"verdict": verdict, "epochs": epochs, "kept_epoch": choice.epoch, "candidates": [*map(asdict, candidates)]}
 
 
+def _advice(run: Run) -> str:
+    if not run.footage.is_described:
+        return "Adapting needs to know what happens in the footage: list two or more recurring events in --sentences."
+    return "It needs events that recur in four or more videos, or in 40 minutes of one. A few --labels would also help."
+
+
 def _network_name(epoch: int, share: float) -> str:
     return f"network of epoch {epoch}" + f" (interpolated {share:.0%} of the way from the start)" * (share < 1)
 
 
 def _evidence(candidate: Candidate) -> str:
     gain, error = candidate.gain, candidate.error
+    if not candidate.rows:
+        return "there are too few videos to check it on, and it leaves other sentences as they were"
     if candidate.labelled:
         change = f"overlap with the labels changed by {100 * gain:+.1f} ± {100 * error:.1f} points"
     else:

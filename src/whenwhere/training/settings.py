@@ -12,6 +12,8 @@ class TrainingSettings(Settings):
 
     seed: NonNegativeInt = 0
     epochs: NonNegativeInt = 6
+    least_sentences: NonNegativeInt = 0
+    """With labels for fewer sentences, or no validation rows, the network is not trained: it changes every answer."""
     min_epoch_steps: PositiveInt = 20
     """An epoch is one pass over the source rows, but never shorter than this."""
     batch: PositiveInt = 32

@@ -1,5 +1,6 @@
 """The default moment model: the prior, plus whatever has been learned on top of it. This is ours."""
 
+from dataclasses import replace
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,10 +11,11 @@ from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.adapter import QueryAdapter, pack_adapters, unpack_adapters
 from whenwhere.models.moment.bank import bank_vectors
+from whenwhere.models.moment.events import EventAdapter, pack_events, unpack_events
 from whenwhere.models.moment.inputs import PriorTokens
 from whenwhere.models.moment.prior import Prior, shipped_prior
 from whenwhere.models.moment.proposal import Proposal
-from whenwhere.models.moment.query import QueryEmbedding
+from whenwhere.models.moment.query import COMPETITION, QueryEmbedding
 from whenwhere.models.moment.scoring import Scorer
 from whenwhere.models.moment.temporal_map import TemporalMap
 from whenwhere.models.moment.terms import SpanScores
@@ -35,13 +37,14 @@ class CorrectedPrior:
     def __init__(self, encoder: str, prior: Prior | None = None, network: "CorrectionNetwork | None" = None) -> None:
         self.encoder, self.prior, self.network = encoder, prior or shipped_prior(), network
         self.adapters: list[QueryAdapter] = []
+        self.events: list[EventAdapter] = []
 
     @classmethod
     def restored(
         cls, card: "Card", weights: dict[str, np.ndarray], settings: "MomentSettings | None"
     ) -> "CorrectedPrior":
         model = cls(card.encoder, Prior(**card.prior) if card.prior else shipped_prior(1))
-        model.adapters = unpack_adapters(weights)
+        model.adapters, model.events = unpack_adapters(weights), unpack_events(weights)
         if not weights.pop(_IS_ZERO, False) or settings:
             from whenwhere.models.moment.correction import CorrectionNetwork
             from whenwhere.models.moment.settings import MomentSettings
@@ -52,7 +55,12 @@ class CorrectedPrior:
 
     def weights(self) -> dict[str, np.ndarray]:
         assert self.network
-        return self.network.arrays() | pack_adapters(self.adapters) | {_IS_ZERO: np.array(self.network.is_zero())}
+        return (
+            self.network.arrays()
+            | pack_adapters(self.adapters)
+            | pack_events(self.events)
+            | {_IS_ZERO: np.array(self.network.is_zero())}
+        )
 
     @cached_property
     def bank(self) -> np.ndarray:
@@ -71,6 +79,18 @@ class CorrectedPrior:
         return TemporalMap(features, self.bank)
 
     def encode_text(self, sentence: str) -> QueryEmbedding:
+        """With all that has been learned about it. Its alternatives are those of the latest adapter that has any."""
+        query, offset = self._with_terms(sentence), 0.0
+        for adapter in self.events:
+            event, share = adapter.nearest(query)
+            if share and adapter.groups[event] >= 0:
+                others = (adapter.groups == adapter.groups[event]) & (adapter.texts != adapter.texts[event])
+                alternatives = tuple(map(self._with_terms, adapter.texts[others].tolist()))
+                query, offset = replace(query, alternatives=(alternatives, share * COMPETITION)), 0
+            offset += share * adapter.offsets[event]
+        return query.with_term(np.append(np.zeros_like(query.centred), offset)) if offset else query
+
+    def _with_terms(self, sentence: str) -> QueryEmbedding:
         encoder, reverse, weights = load_encoder(self.encoder), opposite(sentence), self.prior.steps_of(self.encoder)
         query = QueryEmbedding(
             self.bank,
@@ -80,6 +100,9 @@ class CorrectedPrior:
             text=sentence,
             rarity=rarity(encoder.token_ids(sentence)) if "rarity" in weights else 0,
         )
+        for adapter in self.events:
+            event, share = adapter.nearest(query)
+            query = query.with_term(share * adapter.terms[event]) if share else query
         return reduce(QueryEmbedding.adapted, self.adapters, query)
 
     def tokens(self, sentence: str) -> PriorTokens:

@@ -17,6 +17,9 @@ _SAME_SUBJECT, _PICTURE_SLOPE = 0.75, 20.0
 _PICTURE_SCALE = 0.25
 """Similarities between pictures vary about four times as much as those between a picture and a sentence."""
 
+COMPETITION = 0.9
+"""The weight of an event's alternatives. At 1 its log-odds would be those of a softmax among them."""
+
 Dot = Callable[[np.ndarray], np.ndarray]
 
 
@@ -35,6 +38,10 @@ class QueryEmbedding:
     shift: np.ndarray | float = 0
     place: np.ndarray | None = None
     """What adapters add to the sentence's vector, and to the relevance along a short video."""
+    term: np.ndarray | None = None
+    """[D + 1], the weights and bias that event adapters add to a step's log-odds."""
+    alternatives: tuple[tuple["QueryEmbedding", ...], float] = ((), 0)
+    """The other events of an adapter's list, and the weight of their log-sum-exp in this one's log-odds."""
     text: str = ""
     rarity: float = 0
     """See `wording.rarity`."""
@@ -44,8 +51,16 @@ class QueryEmbedding:
         shift, place = np.split(adapter.predict(self.sentence), [-PLACES])
         return replace(self, shift=self.shift + shift, place=place + (0 if self.place is None else self.place))
 
+    def with_term(self, term: np.ndarray) -> "QueryEmbedding":
+        return replace(self, term=term if self.term is None else self.term + term)
+
+    @property
+    def centred(self) -> np.ndarray:
+        assert self.sentence is not None
+        return self.sentence - self.bank.mean(axis=0)
+
     def unadapted(self) -> "QueryEmbedding":
-        return replace(self, shift=0, place=None)
+        return replace(self, shift=0, place=None, term=None, alternatives=((), 0))
 
     def curves(self, video: TemporalMap, gain: np.ndarray | float = 0) -> Curves:
         """In units of the bank's deviation. `gain` is what later stages add to the steps' log-odds.
@@ -53,7 +68,7 @@ class QueryEmbedding:
         By the first stage alone, plain similarity ranks a video's steps better than their log-odds do.
         """
         deviation = video.deviation.mean()
-        if np.any(gain):
+        if np.any(gain) or self.term is not None:
             scores = (self.step_odds(video) + gain) / (
                 self.weights.get("similarity", 0) * deviation or self.weights["lead"]
             )
@@ -85,7 +100,7 @@ class QueryEmbedding:
             odds.append(sum(weight * terms[name]() for name, weight in self.weights.items()))
         if self.picture is not None:
             odds.append(_PICTURE_SLOPE * (dot(self.picture) - _SAME_SUBJECT))
-        return np.asarray(sum(odds) / len(odds))
+        return np.asarray(sum(odds) / len(odds)) + (0 if self.term is None else dot(self.term[:-1]) + self.term[-1])
 
     def step_terms(self, dot: Dot, level: np.ndarray, deviation: np.ndarray) -> dict[str, Callable[[], Any]]:
         """Only `lead` suits any encoder. The weights of the others are fitted for each.

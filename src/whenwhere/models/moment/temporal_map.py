@@ -13,6 +13,10 @@ _LENGTHS = 64
 """Every span of up to this many steps is a candidate. Longer ones are sampled ever more sparsely, as in 2D-TAN."""
 _CUT_DISTANCE = 0.25
 """The usual cosine distance between the embeddings of unrelated shots."""
+_SCENE_DISTANCE = 0.1
+"""Shots that are this close are of one scene, however poor the footage."""
+_MONTAGE_RATE, _BRIEF_VIDEO = (9, 15), (10, 18)
+"""The scenes a minute, and the seconds, over which a video becomes a montage, and ceases to be brief."""
 _BRIEF_SHOT, _LONG_SHOT = 3.5, 20
 """In seconds: a briefer shot is one event, and a longer one may hold the end of an event and more."""
 _TAKE_SECONDS, _TAKE_MOTION = 12, 0.12
@@ -61,12 +65,26 @@ class TemporalMap:
     def contexts(self) -> dict[str, float]:
         """From 0 to 1, how far this is each kind of footage for which the prior adjusts its span weights."""
         seconds = float(np.ptp(self.edges))
-        scenes_a_minute = 60 * float(self.is_cut @ self.cut**2) / seconds
+        edited = float(np.tanh(self.scene.sum() * 60 / seconds / 2))
         return {
-            "edited": float(np.tanh(scenes_a_minute / 1.5)),
-            "montage": float(np.interp(scenes_a_minute, (6, 14), (0, 1))),
-            "brief": float(np.interp(seconds, (10, 18), (1, 0))),
+            "edited": edited,
+            "montage": float(np.interp(self.scene.sum() * 60 / seconds, _MONTAGE_RATE, (0, 1))),
+            "brief": float(np.interp(seconds, _BRIEF_VIDEO, (1, 0))) * (1 - edited),
         }
+
+    @cached_property
+    def scene(self) -> np.ndarray:
+        """[T + 1], from 0 to 1: how far each cut is a change of scene, and not only of camera.
+
+        The change is compared with that between any two of the video's shots, since in poor footage all are small.
+        """
+        cuts, scene = np.flatnonzero(self.is_cut), np.zeros(len(self) + 1)
+        if len(cuts):
+            shots = unit(np.add.reduceat(self.vectors, np.append(0, cuts)))
+            some = shots[:: 1 + len(shots) // 200]
+            usual = max(np.median(1 - (some @ some.T)[np.triu_indices(len(some), 1)]), _SCENE_DISTANCE)
+            scene[cuts] = ((1 - np.einsum("sd,sd->s", shots[1:], shots[:-1])) / usual).clip(0, 1) ** 2
+        return scene
 
     def _respects_cuts(self) -> np.ndarray:
         """[N]. No candidate ends inside a brief shot, nor strays over a cut into part of an ordinary one."""

@@ -145,6 +145,11 @@ def cut_ends(spans: Spans) -> np.ndarray:
     return spans.video.is_cut[spans.first] * 1.0 + spans.video.is_cut[spans.last]
 
 
+def scene_ends(spans: Spans) -> np.ndarray:
+    """The same, with each cut weighted by how far it changes the scene."""
+    return spans.video.scene[spans.first] + spans.video.scene[spans.last]
+
+
 def whole_shots(spans: Spans) -> np.ndarray:
     return spans.is_shots * 1.0
 
@@ -160,8 +165,8 @@ def inner_cuts(spans: Spans) -> np.ndarray:
 
 
 def inner_scenes(spans: Spans) -> np.ndarray:
-    """The same, with each cut weighted by its cut score: a change of scene, and not only of camera."""
-    return np.log1p(spans.inner_sum(spans.video.is_cut * spans.video.cut**2).clip(min=0))
+    """The same, with each cut weighted by how far it changes the scene."""
+    return np.log1p(spans.inner_sum(spans.video.scene).clip(min=0))
 
 
 def motion(spans: Spans) -> np.ndarray:
@@ -187,7 +192,7 @@ VIDEO_TERMS: dict[str, Term] = {
     term.__name__: term
     for group in [
         (cuts, changes, ends, activity, length, odd_length, odd_share),
-        (cut_ends, whole_shots, shots_length, inner_cuts, inner_scenes, motion),
+        (cut_ends, scene_ends, whole_shots, shots_length, inner_cuts, inner_scenes, motion),
     ]
     for term in group
 }

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 from whenwhere.models.tube.subject import parse
 
@@ -58,6 +60,21 @@ def subject_and_predicate(sentence: str) -> tuple[str, str]:
     subject, lowered = parse(sentence).subject, sentence.lower()
     _, found, rest = lowered.partition(subject or lowered)
     return subject, (rest if found else lowered.partition(" ")[2]).strip(" .!?")  # Not found: it was a pronoun.
+
+
+def actors(sentences: Sequence[str]) -> list[str | None]:
+    """The subject of each sentence that names an action. A subject's actions are taken to exclude each other."""
+    return [None if asks_presence(rest) else subject for subject, rest in map(subject_and_predicate, sentences)]
+
+
+@lru_cache(maxsize=4096)
+def lemmas(sentence: str) -> tuple[str, ...]:
+    """Crude stems, without articles, and with any person who acts as "person": "a man sits" is "someone is sitting"."""
+    subject, predicate = subject_and_predicate(sentence)
+    is_anyone = subject and predicate and " " not in subject and parse(sentence).is_person
+    words = re.findall(r"\w+", f"person {predicate}" if is_anyone else sentence.lower())
+    stems = (re.sub(r"(ing|es|s|e)$", "", word) for word in words if word not in ("a", "an", "the", "is", "are"))
+    return tuple(re.sub(r"(.)\1$", r"\1", stem) for stem in stems)
 
 
 def is_thing(sentence: str) -> bool:

@@ -1,0 +1,208 @@
+"""The default adaptation of moments: the paper's two ideas in closed form, for a list of recurring events. Ours.
+
+The domains' statistics are matched: each is centred on its own mean embedding, and each event on its mean score.
+Segments and sentences that prefer each other are mined. A linear term for each event is then fitted to those pairs
+and to the source's labels together.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from whenwhere.core.features import unit
+from whenwhere.core.progress import track
+from whenwhere.core.sample import Sample
+from whenwhere.core.settings import Fraction, Settings
+from whenwhere.core.spans import Span
+from whenwhere.models.moment.events import MINED_RIDGE, TARGET, Domain, Examples
+from whenwhere.models.moment.inputs import windows
+from whenwhere.pipeline.footage import Footage
+from whenwhere.pipeline.learning import event_adapter, event_name, labelled_examples, sampled_steps
+from whenwhere.pipeline.question import Question
+from whenwhere.pipeline.scanning import MAX_SENTENCES
+from whenwhere.training.findings import Findings
+from whenwhere.training.moment_correction_task import CorrectionTask
+from whenwhere.training.protocol import Run, Technique, footage_group
+from whenwhere.training.selection import FOLDS, LABEL_FREE_Z, Candidate, paired_test
+
+_SEGMENT_STEPS, _WINDOW_STEPS = 3, 120
+_PICTURE_STEPS, _FEATURE_STEPS = 2000, 30_000
+"""A larger target is sampled, in windows. The second stage makes steps with pictures the costlier."""
+_MOST_PAIRS, _LEAST_Z = 24, 1.0
+"""An event mines no more segments than this, and only those that stand out for it, since most footage may show none."""
+_RECURRING = 4
+"""A sentence of paired or labelled rows is an event once it has this many rows."""
+
+
+class Segments(NamedTuple):
+    """N segments of the target: up to three steps of one shot."""
+
+    places: list[tuple[Path, Span]]
+    vectors: np.ndarray
+    """[N, D]."""
+    odds: np.ndarray
+    """[N, K], by the whole pipeline."""
+
+
+class Events(Technique):
+    name, tasks, needs, trains = "events", ("moment",), ("prior",), False
+
+    class Options(Settings):
+        centring: Fraction = 0.7
+        """How much of each event's mean score on the target, above that of all events, is taken off."""
+        rounds: NonNegativeInt = 2
+        """Of mining and fitting."""
+        share: Fraction = 0.8
+        """The share of the target's segments that the events may mine between them."""
+
+    mined: Sequence[Sample] = ()
+    is_kept = False
+
+    def end_run(self, run: Run[CorrectionTask]) -> Candidate | None:
+        model, texts = run.task.model, _event_list(run)
+        if not 2 <= len(texts) <= MAX_SENTENCES:
+            return None
+        segments, source = _segments(run, texts), _source_examples(run, texts)
+        domain = Domain(segments.vectors, [examples.vectors for examples in source])
+        shifts = -self.options.centring * (segments.odds.mean(axis=0) - segments.odds.mean())
+        candidate = _recurrence(run, segments, shifts, domain, source, texts, self.options.share)
+        may_mine, labels = candidate.passed or not run.settings.fallback, sum(len(own.vectors) for own in source)
+        centred, pairs = segments.vectors - domain.mean, [np.zeros(0, int)] * len(texts)
+        for remaining in range(self.options.rounds * may_mine, -1, -1):
+            terms = np.stack(
+                [
+                    domain.fit(Examples.joined([own, _mined(centred[rows])]))
+                    for own, rows in zip(source, pairs, strict=True)
+                ]
+            )
+            added = segments.vectors @ terms[:, :-1].T + terms[:, -1]
+            if remaining:
+                pairs = mutual_pairs(segments.odds + shifts + added, self.options.share)
+        terms[:, -1] += shifts
+        adapter = event_adapter(model, texts, terms, [True] * len(texts), segments.odds + shifts + added)
+        # Mining says which segments are best, and not that the event occurs. So without labels the best only keep
+        # their scores, and the rest lose.
+        for event, (own, rows) in enumerate(zip(source, pairs, strict=True)):
+            if len(rows) and not len(own.vectors):
+                adapter.offsets[event] -= added[rows, event].mean() + max(0, shifts[event])
+        self.mined = [
+            Sample(str(path), text, path, duration=run.footage.videos[path], segment=span)
+            for text, rows in zip(texts, pairs, strict=True)
+            for path, span in (segments.places[row] for row in rows)
+        ]
+        parts = {"mined pairs": len(self.mined), "source labels": labels}
+        learned = " and ".join(f"{count} {kind}" for kind, count in parts.items() if count) or "their scores alone"
+        self.is_kept = may_mine or labels > 0
+        if self.is_kept:
+            run.task.set_events([*model.events, adapter])
+        name = f"model of {len(texts)} events" + f", learned from {learned}" * self.is_kept
+        return replace(candidate, name=name, kept=self.is_kept)
+
+    def report(self, run: Run, findings: Findings) -> None:
+        if self.is_kept:
+            findings.pairs = list(self.mined)
+
+
+def mutual_pairs(odds: np.ndarray, share: float) -> list[np.ndarray]:
+    """For each of K events, those of its best segments for which it is also the best event, from [N, K] log-odds."""
+    margins = odds - np.logaddexp.reduce(odds, axis=1, keepdims=True)
+    count = int(np.clip(share * len(odds) / odds.shape[1], 1, _MOST_PAIRS))
+    is_mutual = (odds == odds.max(axis=1, keepdims=True)) & (odds > odds.mean(axis=0) + _LEAST_Z * odds.std(axis=0))
+    best = np.argsort(-(margins + odds / 4), axis=0, kind="stable")[:count]
+    return [rows[is_mutual[rows, event]] for event, rows in enumerate(best.T)]
+
+
+def _mined(vectors: np.ndarray) -> Examples:
+    return Examples(vectors, np.full(len(vectors), TARGET), np.full(len(vectors), MINED_RIDGE))
+
+
+def _event_list(run: Run[CorrectionTask]) -> list[str]:
+    """The sentences given with the footage, or else those that make up most of the target's or the source's rows."""
+    if run.footage.is_described and not run.paired:
+        return sorted(set(map(event_name, run.footage.sentences)))
+    counts = Counter(event_name(e.phrase.text) for e in (run.pairs if run.paired else [*run.source, *run.validation]))
+    recurring = {text: count for text, count in counts.items() if count >= _RECURRING}
+    return sorted(recurring) if sum(recurring.values()) > 0.8 * counts.total() else []
+
+
+def _source_examples(run: Run[CorrectionTask], texts: Sequence[str]) -> list[Examples]:
+    """For each event, the source's labels of that sentence, centred on the source's own mean."""
+    model, examples = run.task.model, [*run.source, *run.validation]
+    clips = {example.clip: None for example in examples}
+    mean = sampled_steps(clip.vectors for clip in clips).mean(axis=0) if clips else np.zeros(model.bank.shape[1])
+    labels = run.task.labels(examples)
+    return [
+        labelled_examples(model, text, [own for own in labels if event_name(own.sentence) == text], mean)
+        for text in texts
+    ]
+
+
+def _segments(run: Run[CorrectionTask], texts: Sequence[str]) -> Segments:
+    question, places, vectors, odds = Question([*map(run.task.model.encode_text, texts)]), [], [], []
+    for path, footage in _windows(run):
+        evidence = run.task.finder.examine([footage], question, floor=-np.inf)
+        video, steps = evidence.videos[0], evidence.odds(0)[: len(texts)].T
+        for start, end in pairwise([0, *np.flatnonzero(video.is_cut).tolist(), len(video)]):
+            for first, last in pairwise(start + windows(end - start, _SEGMENT_STEPS)):
+                places.append((path, (float(video.edges[first]), float(video.edges[last]))))
+                vectors.append(video.vectors[first:last].mean(axis=0))
+                odds.append(steps[first:last].mean(axis=0))
+    return Segments(places, np.stack(vectors), np.stack(odds))
+
+
+def _windows(run: Run[CorrectionTask]) -> Iterator[tuple[Path, Footage]]:
+    """Windows of the target's videos, in a random order, until there are enough. No video gives over a fifth."""
+    random, paths, spent = np.random.default_rng(0), sorted(run.footage.videos), 0.0
+    for number in track(random.permutation(len(paths)), "Mining", len(paths)):
+        whole = run.task.finder.footage(paths[number], run.footage.videos[paths[number]], None, None)
+        if (original := run.footage.originals.get(paths[number])) and original.is_file():
+            whole = replace(whole, path=original, has_pictures=True)
+        limit, edges = _PICTURE_STEPS if whole.has_pictures else _FEATURE_STEPS, whole.features.edges
+        bounds = random.permutation(list(pairwise(edges[windows(len(edges) - 1, _WINDOW_STEPS)])))
+        for start, end in bounds[: max(1, limit // min(5, len(paths)) // _WINDOW_STEPS)]:
+            yield paths[number], replace(whole, features=(features := whole.features.within(start, end)))
+            spent += len(features.vectors) / limit
+        if spent >= 1:
+            return
+
+
+def _recurrence(
+    run: Run[CorrectionTask],
+    segments: Segments,
+    shifts: np.ndarray,
+    domain: Domain,
+    source: Sequence[Examples],
+    texts: Sequence[str],
+    share: float,
+) -> Candidate:
+    """The check on mining: do the events have looks of their own, beyond what their sentences say?
+
+    The sentences' own directions are projected out. Terms fitted without one fold of the footage should then still
+    prefer, on that fold's mined segments, the event that the starting model mined them for.
+    """
+    basis = np.linalg.qr(np.stack([run.task.model.encode_text(text).centred for text in texts]).T)[0]
+    centred = segments.vectors - domain.mean
+    centred, groups = (
+        centred - centred @ basis @ basis.T,
+        [footage_group(path, span[0]) for path, span in segments.places],
+    )
+    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+    folds, pairs = np.array([numbers[group] % FOLDS for group in groups]), mutual_pairs(segments.odds + shifts, share)
+    gains, witnesses = [0.0], [groups[0]]
+    for fold in range(FOLDS):
+        fitted = [
+            Examples.joined([own, _mined(centred[rows[folds[rows] != fold]])])
+            for own, rows in zip(source, pairs, strict=True)
+        ]
+        scores = centred @ unit(np.stack([domain.fit(examples)[:-1] for examples in fitted])).T
+        for event, rows in enumerate(pairs):
+            held = rows[folds[rows] == fold]
+            gains += ((scores[held, event] - scores[held].mean(axis=1)) / (scores.std() + 1e-9)).tolist()
+            witnesses += [groups[row] for row in held]
+    return paired_test("", np.array(gains), witnesses, LABEL_FREE_Z, labelled=False)
