@@ -285,7 +285,8 @@ def test_counting_and_correcting_bouts(page, serve, own_library):
     is_open_at(page, "0:06.0 – 0:11.0")
     page.select_option("#behaviour", "a rocket")
     page.click("#teach [data-verdict=right]")
-    expect(page.locator(".bout").first).to_have_attribute("title", "a rocket, 0:06.0 – 0:11.0")
+    expect(page.locator("#labels li")).to_have_count(2)
+    expect(page.locator(".bout[title$='0:06.0 – 0:11.0']")).to_have_text(["✓"])
     expect(page.locator("#counting")).to_have_attribute("aria-busy", "false")
     totals = bouts.all_text_contents()
     with zipfile.ZipFile(downloaded(page, "#tables")) as archive:

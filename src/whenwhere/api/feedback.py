@@ -15,6 +15,7 @@ from whenwhere.core.results import FOUND, Moment, Region
 from whenwhere.core.sample import clean_sentence
 from whenwhere.pipeline.clock_time import library_starts, stamped
 from whenwhere.pipeline.scanning import Bout, Scan
+from whenwhere.store.library import Library
 from whenwhere.store.library_labels import Label, read_labels
 
 Order = Literal["best", "unsure"]
@@ -102,7 +103,7 @@ def count(
     threshold: float = FOUND,
     fast: bool = False,
 ) -> Count:
-    """Every bout of each sentence. A span that is labelled right is a bout of its sentence, and of no other."""
+    """Every bout of each sentence. A span that is labelled right is a bout of its sentence."""
     spellings: dict[str, str] = {}
     for sentence in map(clean_sentence, sentences):
         spellings.setdefault(sentence.casefold(), sentence)
@@ -131,28 +132,31 @@ def count(
 
 
 def corrected(bouts: list[Bout], labels: Sequence[Label], sentences: Sequence[str]) -> list[Bout]:
-    """One video's bouts, in time order. A label replaces the bout that it is about, and is cut out of any other."""
+    """One video's bouts, in time order. A label replaces the bout that it is about, and trims any neighbour."""
     confirmed = []
     for label in labels:
         if not (sentence := next(filter(label.is_about, sentences), None)):
             continue
         left = []
         for bout in bouts:
-            if label.absent and bout.query != sentence:
+            if bout.query != sentence:
                 left.append(bout)
-            elif not (_settles if bout.query == sentence else Label.covers)(label, bout.start, bout.end):
+            elif not _settles(label, bout.start, bout.end):
                 left += [bout._replace(start=start, end=end) for start, end in label.outside(bout.start, bout.end)]
         bouts = left
         confirmed += [] if label.absent else [Bout(label.video, sentence, label.start, label.end, _CERTAIN)]
     return sorted(bouts + confirmed, key=lambda bout: bout.start)
 
 
-def write_tables(counted: Count, folder: Path) -> Path:
+def write_tables(library: Library, counted: Count, folder: Path) -> Path:
     """The files of `scan --out`, as a ZIP archive in the folder."""
     from whenwhere.reports.scans import write_scan
 
     bouts = [Bout(bout.video, bout.query, bout.start, bout.end, bout.score) for bout in counted.bouts]
-    scan = Scan(counted.sentences, {video.video: video.duration for video in counted.videos}, bouts)
+    durations = {video.video: video.duration for video in counted.videos}
+    known = library_starts(library, [entry for entry in library.entries() if printable(entry.path) in durations])
+    starts = {printable(entry.path): start for entry, start in known.items() if start}
+    scan = Scan(counted.sentences, durations, bouts, starts=starts)
     tables = folder / "counts"
     write_scan(scan, *(tables / name for name in ("bouts.csv", "per-video.csv", "per-hour.csv", "timeline.png")))
     return Path(shutil.make_archive(str(tables), "zip", tables))

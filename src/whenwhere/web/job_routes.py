@@ -69,7 +69,7 @@ def job_routes(workspace: Workspace, jobs: Jobs) -> APIRouter:
     @routes.post("/tables", response_class=FileResponse)
     def tables(counted: feedback.Count, run: Run) -> Any:
         """The tables and the timeline of what /api/count gave, as a ZIP archive."""
-        return run("export", lambda folder: feedback.write_tables(counted, folder))
+        return run("export", partial(feedback.write_tables, library, counted))
 
     @routes.post("/export", response_class=FileResponse)
     def export(wanted: messages.Download, run: Run) -> Any:

@@ -21,7 +21,8 @@ export const bouts = () => (state.count.value?.bouts ?? []).filter(({ query }) =
 
 async function run() {
   const { behaviours, none, within, threshold, fast } = state.counting;
-  isOutdated = false;
+  isOutdated = !state.library; // Its arrival would only start the count again.
+  if (isOutdated) return;
   update({ count: behaviours ? { ...state.count, phase: "running" } : IDLE });
   const asked = { sentences: lines(behaviours), none: lines(none), folder: within || undefined, threshold, fast: Boolean(fast) };
   const outcome = await latest(behaviours ? "count" : null, asked);
@@ -81,13 +82,17 @@ function drawMiss(row, miss) {
 function drawLane(lane, video, own) {
   const strip = lane.lastElementChild;
   fill(lane, { p: `${video.name} · ${clock(video.duration, 0)}` });
-  strip.onclick = ({ target, offsetX }) => {
-    const query = state.only || state.count.value.sentences[0];
+  // Behaviours can happen at once, so each that the video shows has a row of its own.
+  const rows = state.count.value.sentences.filter((sentence) => own.some(([bout]) => bout.query === sentence));
+  strip.style.setProperty("--rows", Math.max(1, rows.length));
+  strip.onclick = ({ target, offsetX, offsetY }) => {
+    const query = rows[Math.floor((rows.length * offsetY) / strip.clientHeight)] || state.only || state.count.value.sentences[0];
     if (target === strip) openAt({ ...video, query }, (offsetX / strip.clientWidth) * video.duration, { list: "count" });
   };
   drawList(strip, "bout", own, ([bout]) => keyOf(bout), (button, [bout, index]) => {
     Object.assign(button.style, { left: percent(bout.start / video.duration), width: percent((bout.end - bout.start) / video.duration) });
     button.style.setProperty("--colour", colourOf(bout.query));
+    button.style.setProperty("--row", rows.indexOf(bout.query));
     button.title = button.ariaLabel = `${bout.query}, ${spanOf(bout)}`;
     button.textContent = verdictOn(bout) === "right" ? "✓" : "";
     button.tabIndex = index === own[0][1] ? 0 : -1; // The arrow keys reach the rest.

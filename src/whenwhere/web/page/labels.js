@@ -22,8 +22,12 @@ function obstacle(verdict) {
 const save = attempt(async (moment, verdict) => {
   if (obstacle(verdict)) throw new Error(obstacle(verdict));
   edit({ isLabelled: true });
-  const { undo } = await change("labels", "labels", { ...selection(moment), verdict });
-  offerUndo(`Marked ${verdict === "wrong" ? "wrong" : "right"} for “${moment.query}”.`, "labels", undo);
+  const give = async (given, verdict) => (await change("labels", "labels", { ...selection(given), verdict })).undo;
+  // A bout that is right for another behaviour was wrong for its own.
+  const { moment: bout, index } = moment.origin, isReassigned = verdict === "right" && index !== undefined && bout.query !== moment.query;
+  const keys = [...(isReassigned ? [await give(bout, "wrong")] : []), await give(moment, verdict)];
+  const also = isReassigned ? `, and wrong for “${bout.query}”` : "";
+  offerUndo(`Marked ${verdict === "wrong" ? "wrong" : "right"} for “${moment.query}”${also}.`, "labels", ...keys);
 });
 
 export const label = onOpen((_, verdict) => void save(state.open, verdict));

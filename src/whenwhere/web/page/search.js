@@ -19,6 +19,7 @@ let isRunning = false, isOutdated = false, opensFirst = false;
 
 async function run() {
   const { query, said, fast, order, top, image } = state.asked;
+  if (!state.library) return; // Its arrival starts the search.
   [isRunning, isOutdated] = [true, false];
   const asked = { query, said: Boolean(said), fast: Boolean(fast), order, top, ...filtersOf(state.asked) };
   const outcome = await latest(query || image ? "search" : null, asked);

@@ -22,8 +22,8 @@ export const change = (list, path, body, method) =>
   inTurn(() => ask(path, body, method).finally(() => read(list)));
 
 /** Say what a change did, and remember how to take it back. */
-export function offerUndo(text, list, key) {
-  update({ undos: [...state.undos, { list, key }] });
+export function offerUndo(text, list, ...keys) {
+  update({ undos: [...state.undos, { list, keys }] });
   say(text, { remedy: { name: "Undo", act: undo } });
 }
 
@@ -32,7 +32,7 @@ export const undo = attempt(async () => {
   const last = state.undos.at(-1);
   if (!last) return say("There is nothing to undo.");
   update({ undos: state.undos.slice(0, -1) });
-  await change(last.list, `undo/${last.key}`, {});
+  for (const key of last.keys.toReversed()) await change(last.list, `undo/${key}`, {});
   say("Undone.");
 });
 
