@@ -153,6 +153,20 @@ def test_labels_overrule_a_search_and_the_least_sure_are_unlabelled(own_library)
     assert unsure and not {first, second} & set(unsure) and distances == sorted(distances)
 
 
+def test_a_label_changes_the_scores_of_other_videos_until_it_is_removed(own_library):
+    client = client_of(own_library)
+
+    def cats():
+        moments = client.post("/api/search", json={"query": "a cat", "top": 100}).json()["moments"]
+        return moments, max(m["score"] for m in moments if m["name"] == "old/tape.avi" and 9 < m["start"] < 12)
+
+    moments, before = cats()
+    client.post("/api/labels", json=next(m for m in moments if m["name"] == "home/pets.mp4") | {"verdict": "wrong"})
+    assert cats()[1] < before
+    whenwhere.labels(own_library, remove=[label.id for label in whenwhere.labels(own_library)])
+    assert cats()[1] == before
+
+
 def test_labels_of_replaced_footage_are_not_written_for_training(own_library, drive):
     client = client_of(own_library)
     for video in client.get("/api/library").json()["videos"]:

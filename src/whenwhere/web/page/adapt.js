@@ -17,7 +17,7 @@ watch(["counting", "labels"], () => {
 function verdict() {
   const { gained, in_use } = state.adaptation ?? {};
   if (!state.adaptation) return "";
-  if (!gained) return "Adapting showed no gain, so nothing has changed. More footage, or a list of what happens in it, may help.";
+  if (!gained) return "Adapting showed no gain, so nothing has changed. More footage, or more things that recur in it, may help.";
   return in_use ? "Adapted. Searches and counts now use the adapted model." : "The adapted model is switched off.";
 }
 
