@@ -308,7 +308,7 @@ def test_counting_and_correcting_bouts(page, serve, own_library):
     expect(bouts).to_have_text(["0"])
     page.click("#misses .open >> nth=0")
     page.click("text=Missed event")
-    expect(bouts).to_have_text(["1"])
+    expect(page.locator(".bout", has_text="✓")).to_have_count(1)
 
 
 def test_a_long_job_shows_progress_blocks_no_search_and_can_be_cancelled(page, serve, own_library, drive, monkeypatch):
