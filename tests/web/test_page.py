@@ -293,7 +293,7 @@ def test_counting_and_correcting_bouts(page, serve, own_library):
         rows = list(csv.DictReader(archive.read("bouts.csv").decode("utf-8-sig").splitlines()))
         assert Image.open(io.BytesIO(archive.read("timeline.png"))).width > 500
     assert [str(sum(row["query"] == query for row in rows)) for query in ("a cat", "a rocket")] == totals
-    assert (rows[0]["query"], rows[0]["start"]) == ("a rocket", "6.0")
+    assert [row["query"] for row in rows if (row["start"], row["end"]) == ("6.0", "11.0")] == ["a rocket"]
 
     press(page, "Control+z")
     expect(bouts).to_have_text(["3", "1"])
