@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from whenwhere.models.moment.inputs import Clip, TokenFeatures
-from whenwhere.models.moment.losses import contrastive_loss, domain_distance
+from whenwhere.models.moment.interaction import StepScores
+from whenwhere.models.moment.losses import contrastive_loss, domain_distance, frame_loss
 from whenwhere.models.moment.paper import PaperNetwork
 from whenwhere.models.moment.settings import MomentSettings
 
@@ -60,3 +61,14 @@ def test_a_repeated_sentence_is_not_a_negative():
     scores, none = torch.tensor([[0.9, 0.9], [0.9, 0.9]]), torch.zeros(2, 2, dtype=torch.bool)
     assert contrastive_loss(scores, none, 0.1) == pytest.approx(2 * np.log(2))
     assert contrastive_loss(scores, ~none, 0.1) == 0
+
+
+def test_the_frame_loss_of_equation_12():
+    p, a = (
+        torch.tensor([[0.8, 0.5, 0.1, 0.9], [0.6, 0.3, 0.3, 0.2]]),
+        torch.tensor([[0.5, 0.3, 0.2, 1e-30], [0.25] * 4]),
+    )
+    covered, mask = torch.tensor([[1, 0.5, 0, 0], [1.0, 0, 0, 0]]), torch.tensor([[True] * 3 + [False], [True] * 4])
+    first = -np.log(0.8 * 0.5 * 0.9) / 3 - (2 * np.log(0.5) + np.log(0.3)) / 3
+    second = -np.log(0.6 * 0.7 * 0.7 * 0.8) / 4 - np.log(0.25)
+    assert frame_loss(StepScores(p, a.log(), p.logit()), covered, mask).item() == pytest.approx((first + second) / 2)

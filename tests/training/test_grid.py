@@ -6,6 +6,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from PIL import Image
 from planted_features import WORDS
 
 import whenwhere
@@ -71,7 +72,8 @@ def test_ablations_seeds_and_rivals_resume(official, planted, tmp_path, cli, mon
     options = {"glove": planted / "glove.txt", "recipe": TINY, "transfers": ["charades-activitynet"], "published": True}
     first = whenwhere.grid("moment-paper", official, tmp_path, seeds=[0], **options)
     assert first.scores["charades-activitynet"]["Oracle"]["R1@0.7"] == [100]
-    assert len(list(tmp_path.glob("*/*/model.json"))) == 15
+    assert len(list(tmp_path.glob("*/*/model.json"))) == 16
+    assert Image.open(tmp_path / "figure-3.png").size == (840, 480)
     assert (
         " ± "
         in whenwhere.grid(
@@ -84,6 +86,9 @@ def test_ablations_seeds_and_rivals_resume(official, planted, tmp_path, cli, mon
     assert "table-9" in cli(
         "grid", "moment-paper", "--data", official, "--out", tmp_path, "--tables", "table-9", status=2
     )
+    (tmp_path / "figure-3.png").write_text("a user's file")
+    with pytest.raises(whenwhere.InputError, match="was not written by"):
+        whenwhere.grid("moment-paper", official, tmp_path, seeds=[0], **options)
 
 
 def test_the_two_tube_transfers(shapes, tiny_paper, tmp_path):

@@ -19,7 +19,8 @@ class DomainLoss(Technique):
 
     class Options(Settings):
         mode: Literal["intermediate", "bridge", "direct"] = "intermediate"
-        """`direct` matches the domains with no α. `bridge` (ours) also trains on the source restyled to midway."""
+        """`direct` differs only in weight: 1 in place of α(1 − α). `bridge` (ours) gives α a role of its own: it also
+        trains on the source, restyled to the domain that lies α of the way to the target."""
         alpha_video: Fraction = 0.6
         alpha_text: Fraction = 0.6
         weight: NonNegativeFloat = 1.0

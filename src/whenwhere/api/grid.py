@@ -20,6 +20,7 @@ from whenwhere.datasets.predictions import read_predictions
 from whenwhere.datasets.rows import read_rows
 from whenwhere.evaluation.report import score_rows
 from whenwhere.evaluation.seeds import Result, seed_table
+from whenwhere.reports.sweeps import is_sweep, write_sweep
 from whenwhere.training.grid import DataSet, read_grid
 from whenwhere.training.recipe import Recipe, read_recipe
 
@@ -56,8 +57,10 @@ def grid(
     if unknown := (set(tables) - plan.tables.keys()) | (set(transfers) - plan.transfers.keys()):
         known = ", ".join([*plan.tables, *plan.transfers])
         raise InputError(f"{grid} has no table or transfer {min(unknown)!r}. It has: {known}.")
-    if (summary := runs / "tables.md").exists() and not (summary.is_file() and _TABLES.fullmatch(summary.read_bytes())):
-        raise InputError(f"{summary} was not written by `grid`. Move it, or name another folder.")
+    summary, plots = runs / "tables.md", [plan.tables[title].plot for title in tables or plan.tables]
+    for file in [summary, *(runs / plot.file for plot in plots if plot)]:
+        if file.exists() and not (is_sweep(file) or (file.is_file() and _TABLES.fullmatch(file.read_bytes()))):
+            raise InputError(f"{file} was not written by `grid`. Move it, or name another folder.")
     laid_over = Recipe() if recipe is None else read_recipe(recipe if isinstance(recipe, dict) else path(recipe))
     encoder = "published" if published else encoder
 
@@ -128,7 +131,7 @@ def grid(
         raise InputError(f"{folder} holds the data of no transfer. Lay it out as {grid} says.")
     printed, scores = [], dict[str, Any]()
     for title in tables or plan.tables:
-        table = plan.tables[title]
+        table, lines = plan.tables[title], {}
         for transfer in (name for name in held if name in (table.transfers or held)):
             target = plan.sets[plan.transfers[transfer][1]]
             others = sorted((folder / "predictions" / transfer).glob("*.jsonl")) if table.rivals else []
@@ -138,4 +141,8 @@ def grid(
             own = {name: {metric: r.seeds(metric) for metric in target.metrics} for name, r in results.items()}
             scores[transfer] = scores.get(transfer, {}) | own
             write_lines(summary, ["\n\n".join(printed)])
+            lines[f"{transfer}, {target.metrics[0]}"] = [own[name][target.metrics[0]] for name in table.variants]
+        if table.plot and lines:
+            write_sweep(runs / table.plot.file, table.plot.axis, table.plot.values, lines)
+            log.info("Plotted %s in %s.", title, runs / table.plot.file)
     return Tables("\n\n".join(printed), scores)

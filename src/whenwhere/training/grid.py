@@ -25,12 +25,28 @@ class DataSet(Settings):
     """The last two hold when it is the target."""
 
 
+class Plot(Settings):
+    """The table's first metric against a setting, with a line for each transfer."""
+
+    file: str = Field(pattern=r"^\w[\w-]*\.png$")
+    axis: str
+    values: list[float]
+    """The setting's value in each variant."""
+
+
 class GridTable(Settings):
     variants: list[str] = Field(min_length=1)
     """Gains are on the first."""
     transfers: list[str] | None = None
     rivals: bool = False
     """Add each `predictions/TRANSFER/NAME.jsonl` of the data folder."""
+    plot: Plot | None = None
+
+    @model_validator(mode="after")
+    def _a_value_each(self) -> Self:
+        if self.plot and len(self.plot.values) != len(self.variants):
+            raise ValueError("plot.values must have one value for each variant")
+        return self
 
 
 class Grid(Settings):

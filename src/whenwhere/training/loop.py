@@ -17,10 +17,10 @@ from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.progress import track
 from whenwhere.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
 from whenwhere.training.objective import Objective
-from whenwhere.training.optimiser import copy_weights, ema_update, make_optimiser, set_rate
+from whenwhere.training.optimiser import Weights, copy_weights, ema_update, make_optimiser, set_rate
 from whenwhere.training.output import LOG_SUFFIX, LOGS
 from whenwhere.training.protocol import Run
-from whenwhere.training.selection import Criterion, choose
+from whenwhere.training.selection import Choice, Criterion, choose
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class Loop:
         if self.settings.average:
             self.modules["average"] = copy.deepcopy(self.network).requires_grad_(False)
         self.optimiser = make_optimiser(self.network, self.techniques, self.settings)
+        self.idle_epochs = max((technique.idle_epochs for technique in run.techniques.values()), default=0)
         self.kept = copy_weights(self.network)
         self.start = self.kept if min(self.settings.strengths) < 1 else {}
         if progress.epoch:
@@ -71,7 +72,11 @@ class Loop:
                 self.network.eval().load_state_dict(self.kept)
 
     def _out_of_patience(self) -> bool:
-        return 0 < self.settings.patience <= self.progress.epoch - self.progress.choice.epoch
+        return 0 < self.settings.patience <= self.progress.epoch - max(self.progress.choice.epoch, self.idle_epochs)
+
+    def _is_too_early_to_choose(self) -> bool:
+        """Source validation starts with the first epoch that every technique shaped. Until then the latest is kept."""
+        return bool(self.idle_epochs) and self.progress.epoch <= self.idle_epochs + 1 and not self.settings.fallback
 
     def _epoch(self, steps: Iterator[int], board: SummaryWriter | None) -> dict[str, float]:
         figures: dict[str, list[float]] = defaultdict(list)
@@ -115,8 +120,12 @@ class Loop:
         progress, run = self.progress, self.run
         with self._as_kept(), torch.no_grad():
             score = run.task.validate(run.validation) if run.validation else None
-            progress.choice, weights = choose(run, self.criterion, progress.choice, self.start, progress.epoch, score)
-        self.kept = weights or self.kept
+            weights: Weights | None
+            if self._is_too_early_to_choose():
+                choice, weights = Choice(progress.epoch, score=score or 0), copy_weights(self.network)
+            else:
+                choice, weights = choose(run, self.criterion, progress.choice, self.start, progress.epoch, score)
+        progress.choice, self.kept = choice, weights or self.kept
         return {} if score is None else {"validation": score}
 
     @contextmanager

@@ -12,6 +12,7 @@ from whenwhere.models.moment.inputs import Clip, TokenFeatures
 from whenwhere.models.moment.paper import PaperModel
 from whenwhere.models.moment.proposal import Proposal
 from whenwhere.pipeline.moments import MomentFinder
+from whenwhere.training.events import spliced
 from whenwhere.training.moment_examples import MomentExample
 from whenwhere.training.moment_task import Encoded, MomentTask
 
@@ -33,8 +34,21 @@ class PaperTask(MomentTask):
     def tokens(self, sentence: str) -> TokenFeatures:
         return self.model.encode_text(sentence)
 
+    def augment(
+        self, batch: list[MomentExample], source: Sequence[MomentExample], random: np.random.Generator
+    ) -> list[MomentExample]:
+        """Splicing. It adds no moment of the batch's sentences, which the contrastive loss would call a negative."""
+        if not self.settings.splice:
+            return batch
+        asked = {example.phrase.text for example in batch}
+        others = [example for example in source if not example.absent and example.phrase.text not in asked]
+        return [
+            spliced(e, others, random) if others and not e.absent and random.random() < self.settings.splice else e
+            for e in batch
+        ]
+
     def pair_scores(self, output: Encoded) -> list[Tensor]:
-        """Ours: the same loss also trains the score by which mining shortlists."""
+        """Ours: a second contrastive loss, of the same form and weight, trains the score by which mining shortlists."""
         rough = self.network.rough_scores(output.videos, self.network.probes(output.sentences))
         return [*super().pair_scores(output), rough]
 

@@ -30,7 +30,8 @@ class Objective(nn.Module):
         torch.manual_seed(int(random.integers(2**62)))
         size = min(run.settings.batch, len(run.source))
         places = (divmod(place, len(run.source)) for place in range(batch * size, (batch + 1) * size))
-        step = Step(run, progress, random, [run.source[_order(seed, lap, len(run.source))[i]] for lap, i in places])
+        examples = [run.source[_order(seed, lap, len(run.source))[i]] for lap, i in places]
+        step = Step(run, progress, random, run.task.augment(examples, run.source, random))
         with torch.autocast(self.zero.device.type, torch.bfloat16, self.autocasts):
             losses = run.task.supervised(*step.source) if run.source else {}
             for technique in run.techniques.values():

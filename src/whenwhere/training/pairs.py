@@ -24,27 +24,32 @@ class Scored(NamedTuple):
 
 @torch.no_grad()
 def score_pairs(
-    network: MomentNetwork, clips: Sequence[Clip], phrases: Sequence[TokenFeatures], shortlist: int
+    network: MomentNetwork, clips: Sequence[Clip], phrases: Sequence[TokenFeatures], shortlist: int, steps: int = 0
 ) -> Scored:
     """r for each sentence's `shortlist` likeliest videos and each video's likeliest sentences.
 
     That is every pair when either set is no larger than `shortlist`. Videos are never all held at once.
+    `steps` is as in `Sequences.pooled`.
     """
     parts = [network.sentence(phrases[i : i + _SENTENCE_BATCH]) for i in range(0, len(phrases), _SENTENCE_BATCH)]
     sentences = Sequences(
         *(pad_sequence([row for part in field for row in part], batch_first=True) for field in zip(*parts, strict=True))
     )
     del parts
-    probes = network.probes(sentences)
 
     def batches() -> Iterator[tuple[int, Sequences]]:
         for start in range(0, len(clips), _VIDEO_BATCH):
-            yield start, network.video(clips[start : start + _VIDEO_BATCH])
+            yield start, network.video(clips[start : start + _VIDEO_BATCH]).pooled(steps)
 
+    if min(len(clips), len(phrases)) <= shortlist:
+        every = torch.cat([network.interaction.all_pairs(videos, sentences) for _, videos in batches()])
+        return Scored(*np.divmod(np.arange(every.numel()), len(phrases)), every.flatten().cpu().numpy())
+
+    probes = network.probes(sentences)
     best, best_videos, best_sentences = probes.new_zeros(0, len(phrases)), probes.new_zeros(0, len(phrases)).long(), []
     for start, videos in batches():
         rough = network.rough_scores(videos, probes)
-        best_sentences.append(rough.topk(min(shortlist, len(phrases))).indices)
+        best_sentences.append(rough.topk(shortlist).indices)
         numbers = torch.arange(start, start + len(rough), device=rough.device)[:, None].expand_as(rough)
         best, kept = torch.cat([best, rough]).topk(min(shortlist, len(best) + len(rough)), dim=0)
         best_videos = torch.cat([best_videos, numbers]).gather(0, kept)

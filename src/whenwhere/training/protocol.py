@@ -43,6 +43,10 @@ class Task(ABC):
         """The prior that the network corrects, as JSON for the model's card. None if it has none."""
         return None
 
+    def augment(self, batch: list[Any], source: Sequence[Any], random: np.random.Generator) -> list[Any]:
+        """A batch of the source as it is trained on, for augmentation that changes the labels too."""
+        return batch
+
     @abstractmethod
     def forward(self, examples: Sequence[Any], random: np.random.Generator) -> Any:
         """The network's output for a training batch. `random` drives any augmentation."""
@@ -174,6 +178,8 @@ class Technique(nn.Module):
     automatic: ClassVar[bool] = False
     """It is in no recipe, and runs last in every `train` and `adapt` of a model with a prior."""
     Options: ClassVar[type[Settings]] = Settings
+    idle_epochs = 0
+    """The epochs that pass before it acts. Source validation keeps none of them, and they use up no patience."""
 
     def __init__(self, options: Any, run: Run) -> None:
         super().__init__()

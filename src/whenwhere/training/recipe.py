@@ -37,8 +37,8 @@ def preset_recipe(task: str, preset: str) -> Recipe:
     presets = {file.name: file for file in files(__package__).joinpath("presets").iterdir()}
     if f"{task}-{preset}.toml" not in presets:
         raise InputError(
-            f"There is no preset {preset!r} for the task {task!r}. Use default or paper, for moment or tube, "
-            "or paper-small for tube."
+            f"There is no preset {preset!r} for the task {task!r}. "
+            "Use default, paper or paper-small, for moment or tube."
         )
     return Recipe(**tomllib.loads(presets[f"{task}-{preset}.toml"].read_text("utf-8")))
 

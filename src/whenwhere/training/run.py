@@ -40,7 +40,8 @@ def run_job(job: Job, report: Reporter) -> Card:
     """Train, resume a killed run of the same job, or find it already finished. `report` precedes the saving."""
     check_folder(job.out, job.start)
     plan = plan_job(job)
-    if job.source and not job.start and any(kind.starts_trained for kind in plan.techniques):
+    pretrains = plan.settings.pretrain or any(kind.starts_trained for kind in plan.techniques)
+    if job.source and job.target.videos and not job.start and pretrains:
         first = replace(job, out=job.out / "source", target=Target(), labels=None, task=plan.task)
         check_folder(first.out, None)
         log.info("First training on the source, for a model to start from.")

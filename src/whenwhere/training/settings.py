@@ -40,5 +40,7 @@ class TrainingSettings(Settings):
     """By source validation, when the fallback is off."""
     strengths: list[Fraction] = Field([1.0], min_length=1)
     """Weight interpolation: each epoch gives a candidate at each of these shares of the way from the start."""
+    pretrain: bool = False
+    """For `adapt` with a source and no starting model: first train one on the source alone."""
     fallback: bool = False
     """Choose the model by held-out target footage, and keep the starting one unless there is evidence of a gain."""

@@ -26,6 +26,9 @@ def grown_spans(scores: np.ndarray, top: int, ratio: float, floor: float) -> np.
 
     The others grow from every local maximum, and rank by their mean score above that of their flanks.
     """
+    best = grow(scores, int(scores.argmax()), ratio, floor)
+    if top == 1:
+        return np.array([best])
     padded = np.pad(scores, 1, constant_values=-np.inf)
     peaks = np.flatnonzero((scores > padded[:-2]) & (scores >= padded[2:]))
     others = sorted({grow(scores, int(peak), ratio, other) for peak in peaks for other in _OTHER_FLOORS})
@@ -36,5 +39,5 @@ def grown_spans(scores: np.ndarray, top: int, ratio: float, floor: float) -> np.
         flanks = np.concatenate([scores[max(0, first - reach) : first], scores[last : last + reach]])
         return float(scores[first:last].mean() - (flanks.mean() if len(flanks) else 0))
 
-    spans = np.array([grow(scores, int(scores.argmax()), ratio, floor), *sorted(others, key=contrast, reverse=True)])
+    spans = np.array([best, *sorted(others, key=contrast, reverse=True)])
     return spans[suppress(spans, 0.5, top)]

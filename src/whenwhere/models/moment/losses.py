@@ -1,4 +1,4 @@
-"""The losses of the moment paper. docs/methods.md says where we depart from print."""
+"""The losses of the moment paper. docs/papers.md says where we depart from print."""
 
 import torch
 from torch import Tensor

@@ -1,6 +1,7 @@
-"""The moment paper's model: its network alone, on any clip features and GloVe word vectors."""
+"""The moment paper's model: its network alone, on any clip features and frozen word vectors."""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from whenwhere.core.features import VideoFeatures, unit
+from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.glove import WordVectors
 from whenwhere.models.folder import Card, pack_text, unpack_text
 from whenwhere.models.moment.encoders import POSITION_CODES, SentenceEncoder, Sequences, VideoEncoder
@@ -39,26 +41,43 @@ class PaperNetwork(MomentNetwork):
         return normalize(self.sentence_key(sentences.mean()), dim=-1)
 
 
+def encoder_words(encoder: str, sentence: str) -> np.ndarray:
+    """[L, D], a text tower's states for the sentence's tokens, scaled to a mean square of 1."""
+    words = load_encoder(encoder).encode_text(sentence).words[1:]  # CLIP's first is the same for every sentence.
+    return words * words.shape[1] ** 0.5
+
+
 class PaperModel:
-    def __init__(self, encoder: str, settings: MomentSettings, glove: WordVectors) -> None:
+    def __init__(self, encoder: str, settings: MomentSettings, glove: WordVectors | None) -> None:
+        """Without `glove`, words are read by `settings.word_encoder`."""
         self.encoder, self.settings, self.glove, self.network = encoder, settings, glove, PaperNetwork(settings)
         self.source_paths: set[Path] = set()
         """With per-domain projections: the footage, known only in training, that takes the source's."""
+        self.centres: dict[str, np.ndarray] = {}
+        """With `settings.centre`: the source's mean `frame` and `word`, [D] each."""
         self._warned = False
 
     @classmethod
     def restored(cls, card: Card, weights: dict[str, np.ndarray], settings: MomentSettings | None) -> "PaperModel":
-        glove = WordVectors(unpack_text(weights.pop("glove.words")).split(" "), weights.pop("glove.table"))
-        model = cls(card.encoder, settings or MomentSettings(**card.network), glove)
+        settings, glove = settings or MomentSettings(**card.network), None
+        if not settings.word_encoder:
+            glove = WordVectors(unpack_text(weights.pop("glove.words")).split(" "), weights.pop("glove.table"))
+        model = cls(card.encoder, settings, glove)
+        model.centres = {kind: weights.pop(f"centre.{kind}") for kind in ("frame", "word") if settings.centre}
         # Formats 1 and 2 stored leading columns whose inputs were always zero.
         model.network.restore(weights | {"video.cues.weight": weights["video.cues.weight"][:, -POSITION_CODES:]})
         return model
 
     def weights(self) -> dict[str, np.ndarray]:
-        return self.network.arrays() | {
-            "glove.words": pack_text(" ".join(self.glove.words)),
-            "glove.table": self.glove.table,
-        }
+        arrays = self.network.arrays() | {f"centre.{kind}": centre for kind, centre in self.centres.items()}
+        if self.glove:
+            arrays |= {"glove.words": pack_text(" ".join(self.glove.words)), "glove.table": self.glove.table}
+        return arrays
+
+    def fit_centres(self, videos: Iterable[VideoFeatures], sentences: Iterable[str]) -> None:
+        frames = [unit(video.vectors).mean(0) for video in videos]
+        words = [self.encode_text(sentence).words.mean(0, dtype=np.float32) for sentence in sentences]
+        self.centres = {"frame": np.mean(frames, axis=0), "word": np.mean(words, axis=0)}
 
     def width(self, path: Path) -> int:
         return self.settings.target_width if self._of_target(path) else self.settings.video_width
@@ -69,17 +88,21 @@ class PaperModel:
     def encode_video(self, features: VideoFeatures, path: Path) -> Clip:
         """The whole video, in a fixed number of steps."""
         even = features.resampled(np.linspace(features.edges[0], features.duration, self.settings.steps + 1))
-        return Clip(unit(even.vectors).astype(np.float16), even.edges, of_target=self._of_target(path))
+        vectors, of_target = unit(even.vectors), self._of_target(path)
+        if self.centres and not of_target:
+            vectors = unit(vectors - self.centres["frame"])
+        return Clip(vectors.astype(np.float16), even.edges, of_target=of_target)
 
     def encode_text(self, sentence: str) -> TokenFeatures:
-        words, limit = self.glove(sentence), self.settings.max_words
-        if not self._warned and (len(words) > limit or self.glove.unknown([sentence])):
+        glove, limit = self.glove, self.settings.max_words
+        words = glove(sentence) if glove else encoder_words(self.settings.word_encoder, sentence)
+        if not self._warned and (len(words) > limit or (glove and glove.unknown([sentence]))):
             self._warned = True
-            message = (
-                "This model reads up to %d words, and only those in GloVe. It misses part of %r, and maybe of others."
+            read = "words, and only those in GloVe" if glove else "tokens"
+            log.warning(
+                "This model reads up to %d %s. It misses part of %r, and maybe of others.", limit, read, sentence
             )
-            log.warning(message, limit, sentence)
-        return TokenFeatures(sentence, words[:limit])
+        return TokenFeatures(sentence, words[:limit] - self.centres.get("word", 0))
 
     @torch.inference_mode()
     def propose(self, video: Clip, query: TokenFeatures, count: int, overlap: float) -> list[Proposal]:

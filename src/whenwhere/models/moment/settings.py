@@ -11,9 +11,15 @@ class MomentSettings(Settings):
     """The defaults are those of preset `default`."""
 
     prior: bool = True
-    """Correct the pretrained prior. Otherwise the network stands alone, on GloVe, as in the paper."""
+    """Correct the pretrained prior. Otherwise the network stands alone, as in the paper."""
     steps: PositiveInt = 200
     """Without the prior: the number of steps to which every video is resampled."""
+    word_encoder: str = ""
+    """Without the prior: a CLIP or SigLIP model whose frozen text tower gives the word vectors, in place of GloVe."""
+    centre: bool = False
+    """Without the prior: subtract the source's mean frame and mean word. CLIP's vectors are mostly that mean."""
+    splice: Fraction = 0.0
+    """Without the prior: the share of source rows whose moment is trained on among other rows' moments."""
     max_words: PositiveInt = 64
     width: PositiveInt = 64
     heads: PositiveInt = 4
@@ -44,4 +50,6 @@ class MomentSettings(Settings):
             raise ValueError("width must be even, and a multiple of heads")
         if self.per_domain and self.prior:
             raise ValueError("per_domain is for preset paper")
+        if (self.word_encoder or self.centre or self.splice) and self.prior:
+            raise ValueError("word_encoder, centre and splice are for presets paper and paper-small")
         return self
