@@ -31,7 +31,9 @@ def main(preset="default", share=1):
     clips, phrases, count = [], [], int(10_000 * float(share))
     for length in [200] * count if paper else random.integers(20, 220, count):
         clip = frames[random.integers(9999, size=length)].astype(np.float16), np.arange(length + 1)
-        clips.append(Clip(*clip) if paper else PriorClip(*clip, np.zeros((length, BOUNDARY_CUES)), np.ones(length)))
+        clips.append(
+            Clip(*clip) if paper else PriorClip(*clip, np.zeros((length, BOUNDARY_CUES)), np.ones(length), None)
+        )
     for length in random.integers(8, 21, int(37_000 * float(share))):
         own = words[random.integers(9999, size=length)]
         text = "", own.astype(np.float16)

@@ -34,7 +34,7 @@ def test_mining_rules(rule, per_video, share, pairs):
 
 def test_the_shortlist_keeps_the_true_pairs_and_their_exact_scores():
     vectors = np.eye(80, dtype=np.float32)
-    clips = [PriorClip(np.tile(vector, (3, 1)), np.arange(4), np.zeros((3, 4)), np.ones(3)) for vector in vectors]
+    clips = [PriorClip(np.tile(vector, (3, 1)), np.arange(4), np.zeros((3, 4)), np.ones(3), None) for vector in vectors]
     phrases = [PriorTokens("", np.ones((2, 4)), vector, 5 * vector) for vector in vectors]
     network = CorrectionNetwork(MomentSettings(video_width=80, word_width=4), 1)
     scored = score_pairs(network, clips, phrases, shortlist=3)

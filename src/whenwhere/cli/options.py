@@ -45,15 +45,13 @@ Out = Annotated[Path, Parameter(help="The folder for the model.")]
 Task = Annotated[
     Literal["moment", "tube"] | None, Parameter(help="What to learn. By default tube if the labels have boxes.")
 ]
-Preset = Annotated[
-    str | None, Parameter(help="default (a correction to the pretrained model) or paper; for tubes, also paper-small.")
-]
+Preset = Annotated[str | None, Parameter(help="default (a correction to the pretrained model), paper or paper-small.")]
 Seed = Annotated[int | None, Parameter(help="The same seed gives the same model. By default, 0.")]
 Epochs = Annotated[int | None, Parameter(help="Passes over the rows. By default, the preset's.")]
 Validation = Annotated[
     Path | None, Parameter(help="Labelled source rows for early stopping. By default, a tenth of the videos.")
 ]
-Glove = Annotated[Path | None, Parameter(help="A GloVe text file, for the moment preset `paper`.")]
+Glove = Annotated[Path | None, Parameter(help="A GloVe text file, for the moment preset `paper` or `paper-small`.")]
 Plugin = Annotated[Path | None, Parameter(help="A Python file that defines techniques of your own. It is run.")]
 Recipe = Annotated[Path | None, Parameter(help="A TOML file of settings to lay over the preset.")]
 
