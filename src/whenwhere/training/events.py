@@ -42,7 +42,7 @@ def spliced(example: MomentExample, others: Sequence[MomentExample], random: np.
     own, length = _moment(example), len(example.clip.vectors)
     pieces: list[np.ndarray] = []
     while sum(map(len, pieces)) < length - len(own):
-        pieces.append(_moment(others[random.integers(len(others))]))
+        pieces.append(_moment(others[int(random.integers(len(others)))]))
     place = int(random.integers(len(pieces) + 1))
     first = min(sum(map(len, pieces[:place])), length - len(own))
     rest = np.concatenate([own[:0], *pieces])[: length - len(own)]
