@@ -14,15 +14,17 @@ from evaluation_data import data_folder
 from timing import ours, row
 
 from whenwhere.api.search import Searcher
-from whenwhere.core.features import bank_statistics, unit
+from whenwhere.core.features import VideoFeatures, bank_statistics, unit
 from whenwhere.datasets.rows import read_rows
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.pipeline.footage import footage_features
-from whenwhere.pipeline.shortlist import leads
-from whenwhere.store.library import Entry, Library
+from whenwhere.pipeline.moments import Options
+from whenwhere.pipeline.shortlist import candidates
+from whenwhere.store.library import FRAMES, Entry, Library
 from whenwhere.store.library_view import LibraryView
 from whenwhere.store.segment_index import SegmentIndex
+from whenwhere.store.video_features import SAMPLING
 
 
 def tiled(rows, hours, background):
@@ -39,7 +41,8 @@ def tiled(rows, hours, background):
         )
         vectors = unit(np.concatenate(list(chosen))[:3600] + 0.004 * noise[random.integers(len(noise), size=3600)])
         digest = hashlib.sha256(str(hour).encode()).hexdigest()
-        library.put_features(digest, vectors, SegmentIndex.of(vectors, background), is_coarse=False)
+        streams = {FRAMES: VideoFeatures(vectors, np.arange(3601.0), "clip-b32")}
+        library.put_video(digest, streams, SegmentIndex.of(vectors, background), SAMPLING, is_sparse=False)
         library.put(Entry(0, drive / f"{hour:05}.mp4", "", digest, 3600))
     return library
 
@@ -59,23 +62,23 @@ def main(hours=1000):
     steps = np.empty((len(entries), 3600, 512), np.float32)
     for hour, entry in zip(steps, entries, strict=True):
         hour[:] = unit(library.features(entry).vectors)
-    bar, spread = np.concatenate([bank_statistics(hour, background) for hour in steps], axis=1)
+    level, deviation = np.concatenate([bank_statistics(hour, background) for hour in steps], axis=1)
     steps = steps.reshape(-1, 512)
 
     def search(sentence):
-        return searcher.hits(searcher.question(sentence), sentence, 10, None, None)
+        return searcher.hits(entries, searcher.question(sentence), 10, options=Options(fast=True))
 
     def shortlist(question):
-        return list(islice(leads(view, entries, question), 10))
+        return list(islice(candidates(view, entries, question), 10))
 
     search("a cat")
     figures = []
     for sentence in (r.query for r in rows[:: len(rows) // 60]):
         hits, whole = clocked(search, sentence)
-        first, quick = clocked(shortlist, question := searcher.question(sentence))
+        first, quick = clocked(shortlist, question := searcher.question(sentence).queries[0])
         _, scan = clocked(lambda vector: np.argpartition(steps @ vector, -10)[-10:], question.sentence)
-        exact = np.argpartition(question.odds_by(steps.dot, bar, spread), -10)[-10:]
-        near = [(entries.index(lead.entry), *lead.extent) for lead in first]
+        exact = np.argpartition(question.odds_by(steps.dot, level, deviation), -10)[-10:]
+        near = [(entries.index(own.entry), *own.extent) for own in first]
         inside = [(entries.index(hit.entry), hit.moment.start, hit.moment.end) for hit in hits]
         recalls = [
             np.mean([any(h == n // 3600 and a <= n % 3600 < b for h, a, b in spans) for n in exact])

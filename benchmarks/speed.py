@@ -6,28 +6,33 @@ For AVX2, set ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 ATEN_CPU_CAPA
 import json
 import os
 import sys
+from functools import cache
 from statistics import median
 
 from camera_footage import footage
 from timing import ours, peer, row, unseen
 
 HELD_TO_AVX2 = os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2"
-SENTENCES = ["a cup of coffee", "an astronaut", "a man with a camera", "a brick wall", "a dog runs"]
+SENTENCES = ["a cup of coffee", "a man with a camera", "a dog runs"]
+cached_peer = cache(peer)
 
 
 def find():
-    for keyframes in (3,) if HELD_TO_AVX2 else (3, 1, 10):
-        video, firsts, seconds = footage(keyframe_seconds=keyframes), [], []
-        whole, work = min(peer("find", video, "a cat") for _ in range(2 if keyframes == 3 else 1))
-        for _ in range(3):
-            with unseen():
-                firsts.append(ours("find", video, "a cat", "--json"))
-        seconds = median(ours("find", video, sentence).seconds for sentence in SENTENCES)
-        first, best = median(run.seconds for run in firsts), json.loads(firsts[0].printed)["moments"][0]
-        row(f"find, keyframes {keyframes} s apart", first, whole, whole / first, f"{work:.3g} s after loading")
+    for keyframes, options in [(3, []), (3, ["--fast"])] + [(10, [])] * (not HELD_TO_AVX2):
+        video = footage(keyframe_seconds=keyframes)
+        whole, work = cached_peer("find", video, "a cat")
+        with unseen():
+            first = ours("find", video, "a cat", "--json", *options)
+            later = median(ours("find", video, sentence, *options).seconds for sentence in SENTENCES)
+        best, name = json.loads(first.printed)["moments"][0], " ".join(["find", *options])
         row(
-            "a second sentence", seconds, whole, whole / seconds, f"the cat is at 97–105: {best['start']}–{best['end']}"
+            f"{name}, keyframes {keyframes} s apart",
+            first.seconds,
+            whole,
+            whole / first.seconds,
+            f"{work:.3g} s loaded",
         )
+        row("a second sentence", later, whole, whole / later, f"the cat is at 97–105: {best['start']}–{best['end']}")
 
 
 def index():

@@ -53,7 +53,8 @@ def unseen():
         cache := Path("runs/cache" + os.environ.get("ONEDNN_MAX_CPU_ISA", "")).resolve()
     )
     shutil.rmtree(cache / "features", ignore_errors=True)
-    bank_vectors(load_encoder("clip-b32"))
+    for name in ("clip-b32", "siglip2-b16"):
+        bank_vectors(load_encoder(name))
     with tempfile.TemporaryDirectory(dir="runs") as folder:
         yield Path(folder).resolve()
 

@@ -1,10 +1,11 @@
 """The untrained model's accuracy: moments, exact ends, fixed cameras, a library, and absent things.
 
-python benchmarks/untrained.py [moments|counting|fixed|library ...] [--split train] [--fast] [--prior FILE]
+python benchmarks/untrained.py [moments|counting|fixed|library|framing ...] [--split train] [--fast] [--prior FILE]
 """
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from evaluation_data import data_folder
 
 import whenwhere
 from whenwhere.api.search import Searcher
-from whenwhere.core.sample import Sample
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.rows import read_rows
 from whenwhere.evaluation.counting import score_counting
@@ -62,7 +62,7 @@ def first_spans(answers):
 def moments(finder, split, names=None):
     print("| Set | R1@0.5 | R1@0.7 | Fixed window | Whole video | Of the right, ends within a frame |")
     for name in names or [name.format(split) for name in SETS] + TEST_ONLY * (split == "test"):
-        rows = [Sample(**vars(row) | {"duration": row.duration or footage_duration(row)}) for row in rows_of(name)]
+        rows = [replace(row, duration=row.duration or footage_duration(row)) for row in rows_of(name)]
         spans, true = first_spans(answer_rows(finder, rows, 1)), np.array([row.windows[0] for row in rows])
         ious, exact = span_iou(spans, true), ""
         plain = [
@@ -74,6 +74,24 @@ def moments(finder, split, names=None):
             exact = f"{100 * (np.abs(spans - true).max(axis=1) <= frame)[ious >= 0.5].mean():.1f}"
         cells = [percent(ious >= 0.5, rows), *(f"{value:.1f}" for value in (100 * np.mean(ious >= 0.7), *plain)), exact]
         print("|", " | ".join([name, *cells]), "|", flush=True)
+
+
+def framing(finder, _):
+    """The whole frame stretched to a square, against its central square."""
+    for name in ("actions/day-train", "actions/day-train-events", "charades/videos"):
+        rows = rows_of(name)
+        margins = [(1 - min(size := open_video(row.path).size) / np.array(size)) / 2 for row in rows]
+        cropped = [
+            replace(row, region=(*own.tolist(), *(1 - own).tolist())) for row, own in zip(rows, margins, strict=True)
+        ]
+        true = [row.windows[0] for row in rows]
+        whole, centre = (
+            1.0 * (span_iou(first_spans(answer_rows(finder, own, 1)), true) >= 0.5) for own in (rows, cropped)
+        )
+        print(
+            f"{name}: whole {100 * whole.mean():.1f}, centre {100 * centre.mean():.1f}, gain",
+            percent(centre - whole, rows),
+        )
 
 
 def counting(finder, split):
