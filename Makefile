@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The torch that the project is tested with. The package itself accepts 2.9 and later.
 TORCH ?= torch==2.13.0
 
-.PHONY: install demo test lint pytest
+.PHONY: install demo test test-slow lint pytest
 
 install: $(VENV)/installed
 
@@ -26,4 +26,7 @@ lint: install
 	$(BIN)/lint-imports
 
 pytest: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow

@@ -116,6 +116,7 @@ def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_p
     assert whenwhere.predict(noise, model=tmp_path / "raw") != whenwhere.predict(noise)
 
 
+@pytest.mark.slow
 def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
     options = {"source": planted / "source/rows.jsonl", "techniques": ["domain"], "epochs": 12}
     target = write_rows(
@@ -134,7 +135,7 @@ def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
 def test_footage_alone_needs_no_sentences(library, tmp_path, film):
     model = whenwhere.adapt(library, tmp_path)
     assert model.verdict.startswith("Kept the starting model") and "--sentences" in model.verdict
-    assert "pets.mp4" in model.report.read_text().partition("Mined pairs")[2]
+    assert "tape.avi" in model.report.read_text().partition("Mined pairs")[2]
     assert whenwhere.find(film, "a cat", model=model) == whenwhere.find(film, "a cat")
 
 

@@ -80,6 +80,7 @@ def haze(tiny_paper, tmp_path_factory):
         yield test, adapt
 
 
+@pytest.mark.slow
 def test_the_whole_method_beats_source_only_on_rows_that_it_did_not_train_on(haze, tmp_path):
     test, adapt = haze
     scores = []
@@ -89,6 +90,7 @@ def test_the_whole_method_beats_source_only_on_rows_that_it_did_not_train_on(haz
     assert scores[0] > scores[1] + 1
 
 
+@pytest.mark.slow
 def test_each_technique_changes_the_predictions(haze):
     test, adapt = haze
     tubes = {

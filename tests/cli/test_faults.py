@@ -50,6 +50,7 @@ def test_a_full_disk_leaves_the_earlier_export(film, tmp_path, suffix):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_processes_share_a_cache_and_a_library(footage, tmp_path, own_cache, library):
     index = [sys.executable, "-m", "whenwhere", "index", footage, "--json", "--library"]
     processes = [subprocess.Popen([*index, tmp_path / name], stdout=subprocess.PIPE) for name in "aab"]

@@ -12,7 +12,10 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    return whenwhere.demo(tmp_path_factory.mktemp("demo"))
+    """Without the second stage, which would take minutes here and has tests of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("whenwhere.pipeline.moments.can_rerank", lambda *_: False)
+        yield whenwhere.demo(tmp_path_factory.mktemp("demo"))
 
 
 def test_the_demo(demo):

@@ -102,6 +102,7 @@ def test_shapes_are_seeded(shapes, tmp_path):
     assert load_rows(shapes / "source-train/rows.jsonl") != load_rows(shapes / "source-test/rows.jsonl")
 
 
+@pytest.mark.slow
 def test_the_official_vidstg_test_set(data, tmp_path):
     labels = data / "annotations/vidstg/test_annotations.json"
     rows = read_rows(labels, labelled=True)

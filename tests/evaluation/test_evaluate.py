@@ -40,5 +40,6 @@ def test_moment_detrs_published_scores(data):
     assert (result["R1@0.5"], result["R1@0.7"], result["mAP"]) == (53.94, 34.84, 32.20)
 
 
+@pytest.mark.slow
 def test_untrained_accuracy_on_charades(data):
     assert whenwhere.evaluate(data / "charades/test.jsonl")["R1@0.5"] >= 37

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
+import pytest
 from clips import encode
 from distributed import LocalCluster
 
@@ -10,6 +11,7 @@ import whenwhere
 from whenwhere.store.library import Library, is_library
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_loses_nothing(tmp_path, own_cache):
     (videos := tmp_path / "videos").mkdir()
     for number in range(16):

@@ -85,6 +85,7 @@ def test_several_roots_and_removal(drive, film, tmp_path, cli):
     assert "encoders differ" in cli("index", drive, "--library", library, "--encoder", "siglip2-b16", status=2)
 
 
+@pytest.mark.slow
 def test_kills_at_random_points_lose_and_double_nothing(tmp_path):
     (tmp_path / "videos").mkdir()
     for number in range(24):

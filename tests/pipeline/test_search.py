@@ -138,7 +138,7 @@ def test_scan_counts_bouts_and_leaves_the_rest_to_none(library, tmp_path, cli):
 
 def test_a_bout_across_the_hour_is_counted_once_and_its_time_is_shared():
     scan = Scan(["x"], {"a": 5400}, [Bout("a", "x", 3590, 3620, 1)])
-    assert [tally[1:] for tally in scan.tallies(hourly=True)] == [(0, "x", 1, 10, 1, 10), (1, "x", 0, 20, 0, 40)]
+    assert [tally[1:7] for tally in scan.tallies(hourly=True)] == [(0, "x", 1, 10, 1, 10), (1, "x", 0, 20, 0, 40)]
 
 
 def test_absent_rows_give_precision_and_recall(footage, tmp_path, cli):

@@ -53,6 +53,7 @@ def official(tmp_path_factory, film):
 
 
 @pytest.mark.parametrize("published", [False, True])
+@pytest.mark.slow
 def test_the_six_moment_transfers(official, planted, tmp_path, published):
     options = {"glove": planted / "glove.txt", "recipe": TINY, "seeds": [0], "published": published}
     result = whenwhere.grid("moment-paper", official, tmp_path, tables=["table-1"], **options)
@@ -91,6 +92,7 @@ def test_ablations_seeds_and_rivals_resume(official, planted, tmp_path, cli, mon
         whenwhere.grid("moment-paper", official, tmp_path, seeds=[0], **options)
 
 
+@pytest.mark.slow
 def test_the_two_tube_transfers(shapes, tiny_paper, tmp_path):
     for transfer in ("indoor-outdoor", "real-movie"):
         (tmp_path / transfer).mkdir()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from planted_features import weights_of
 from safetensors.numpy import load
 
@@ -15,6 +16,7 @@ import whenwhere
 SCRIPT = "import json, sys, whenwhere\nfor run in json.loads(sys.argv[1]): whenwhere.adapt(**run)"
 
 
+@pytest.mark.slow
 def test_two_processes_agree_with_one(planted, shapes, tiny_paper, tmp_path):
     training = {"batches_per_step": 2, "batch": 2, "min_epoch_steps": 3, "holdout": 0}
     runs = {

@@ -22,6 +22,7 @@ def test_an_untrained_model_gives_exactly_the_zero_shot_answers(planted, tmp_pat
     assert whenwhere.find(tmp_path / "long.npy", "a cat", model=model) == whenwhere.find(tmp_path / "long.npy", "a cat")
 
 
+@pytest.mark.slow
 def test_the_default_preset_learns_and_logs(planted, tmp_path, cli):
     cli("train", planted / "source/rows.jsonl", "--out", tmp_path, "--epochs", 15)
     result = cli("evaluate", planted / "test/rows.jsonl", "--model", tmp_path, "--json")
@@ -49,6 +50,7 @@ def test_a_seed_fixes_the_model(planted, tmp_path):
     assert weights_of(tmp_path / "a") == weights_of(tmp_path / "b") != weights_of(tmp_path / "c")
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_model(planted, tmp_path, cli, monkeypatch):
     arguments = ["train", planted / "source/rows.jsonl", "--epochs", "3", "--out"]
     with subprocess.Popen([sys.executable, "-m", "whenwhere", *arguments, tmp_path / "killed"]) as process:
@@ -83,7 +85,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_model(planted, tmp_pat
 
     monkeypatch.setattr(MomentTask, "supervised", failing)
     with pytest.raises(whenwhere.WhenwhereError, match="NaN in epoch 2"):
-        whenwhere.train(planted / "source/rows.jsonl", tmp_path)
+        whenwhere.train(planted / "source/rows.jsonl", tmp_path, epochs=6)
     assert json.loads((tmp_path / "model.json").read_text())["outcome"]["kept_epoch"] == 1
     assert np.isfinite(whenwhere.find(planted / "test/0.npy", "someone eats", model=tmp_path).moments[0].score)
 

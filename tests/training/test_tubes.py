@@ -37,7 +37,7 @@ def test_a_later_prior_changes_no_saved_model(shapes, tmp_path, monkeypatch):
     new, untrained = whenwhere.train(rows, tmp_path / "new", epochs=0), whenwhere.predict(rows, boxes=True)
     for module in ("pipeline.tubes", "training.tube_setup"):
         monkeypatch.setattr(f"whenwhere.{module}.CURRENT", CURRENT)
-    assert whenwhere.predict(rows, model=new) == untrained != whenwhere.predict(rows, boxes=True)
+    assert whenwhere.predict(rows, model=new, top=1) == untrained != whenwhere.predict(rows, boxes=True)
     with pytest.raises(whenwhere.InputError, match="--overwrite"):
         whenwhere.train(rows, tmp_path / "new", epochs=0)
 
@@ -53,6 +53,7 @@ def test_the_default_network_learns_and_validation_scores_it_as_evaluate_does(sh
     assert 100 * task.quality(task.examples(data.source)).mean() == pytest.approx(result["m_vIoU"], abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_paper_network_learns_end_to_end_and_is_saved_whole(shapes, tiny_paper, tmp_path):
     backbone = shutil.copytree(tiny_paper["backbone"], tmp_path / "resnet")
     rows = write_rows(shapes / "source-train/two.jsonl", load_rows(shapes / "source-train/rows.jsonl")[:2])
@@ -67,6 +68,7 @@ def test_the_paper_network_learns_end_to_end_and_is_saved_whole(shapes, tiny_pap
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.slow
 def test_adaptation_runs_every_technique_and_never_reads_target_labels(shapes, tiny_paper, tmp_path, preset):
     target = shapes / "target-train"
     rows = load_rows(target / "rows.jsonl")[:3]

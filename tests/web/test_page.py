@@ -25,7 +25,7 @@ from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.models.folder import read_card
 from whenwhere.video.reader import open_video
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 45_000
 expect.set_options(timeout=PATIENCE_MS)
 VIDEO = "document.querySelector('video:not([hidden])')"
 

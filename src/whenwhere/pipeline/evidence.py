@@ -16,6 +16,8 @@ from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.second_stage import RERANKER, Samples, is_available, rerank
 
 _NO_DETECTOR = "The detector is not available, so a fixed camera's counts are less sure."
+_EXCLUDED_ODDS = 0.3
+"""An excluded phrase must be found with about the margin that a few minutes of footage would ask of it."""
 _PROBES = 3
 """The detector first tries this many of a take's likeliest samples."""
 
@@ -52,7 +54,9 @@ class Evidence:
         banned, queries = np.zeros(len(video), bool), self.question.queries
         if excluded := self.question.excluded:
             shown = self.model.scorer(video, excluded, odds[len(first) - 1] - first[-1]).occurrences(0)
-            banned = coverage(video.edges, [proposal.span for proposal in shown if proposal.odds > 0]) > 0.5
+            banned = (
+                coverage(video.edges, [proposal.span for proposal in shown if proposal.odds > _EXCLUDED_ODDS]) > 0.5
+            )
         if self.footage[piece].is_window:
             queries = [replace(query, place=None) for query in queries]
         gains = self.question.compete(odds) - first[: len(queries)]

@@ -27,7 +27,7 @@ class PriorClip(Clip):
     """[T, BOUNDARY_CUES], the boundary scores of each step's two edges."""
     deviation: np.ndarray
     """[T], as in `TemporalMap`."""
-    structure: np.ndarray | None
+    structure: np.ndarray | None = None
 
     @classmethod
     def of(cls, video: TemporalMap, first: int = 0, last: int | None = None) -> "PriorClip":

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from whenwhere.models.tube.subject import parse
 
-_BYTE_TOKENS, _USUAL_RANK, _RARITY = 500, 11_000, (-2.0, 0.7)
+_BYTE_TOKENS, _USUAL_RANK, _RARITY = 500, 11_000, (-1.5, 0.7)
 """After its single bytes, CLIP's vocabulary is in order of frequency. The limits keep one odd word from deciding."""
 _OPPOSITES = [
     ("sit(s|ting)? down|sat down|takes? a seat", "stands up"),
