@@ -80,6 +80,8 @@ def learn_labels(model: CorrectedPrior, labels: Sequence[Labelled], steps: np.nd
     terms = np.stack([domain.fit(labelled_examples(model, text, by_event[text], domain.mean)) for text in texts])
     counts = Counter(event_name(label.sentence) for label in labels if not label.absent)
     steps = steps[:: 1 + len(steps) // _MOST_EXAMPLES]
+    only_wrong = np.array([not counts[text] for text in texts])  # Wrong labels alone must not raise other moments.
+    terms[:, -1] -= only_wrong * np.percentile(steps @ terms[:, :-1].T + terms[:, -1], 90, axis=0).clip(min=0)
     odds = (
         np.column_stack([model.encode_text(text).log_odds(steps) for text in texts])
         + steps @ terms[:, :-1].T
