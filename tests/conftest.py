@@ -32,6 +32,14 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def ordinary_priority():
+    """Run as root, the SVT-AV1 encoder leaves its caller at real-time priority, which starves the browser."""
+    yield
+    if hasattr(os, "sched_setscheduler"):
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("WHENWHERE_DATA", "absent"))
