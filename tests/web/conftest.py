@@ -15,7 +15,11 @@ from whenwhere.web.guard import Guard
 
 @pytest.fixture(autouse=True)
 def first_stage_only(monkeypatch):
-    """The second stage is slow, and these tests are not about accuracy."""
+    """The second stage is slow, and these tests are not about accuracy.
+
+    Alone, the first stage half takes the cartoon rabbit for "a cat", so common words lose their bonus too.
+    """
+    monkeypatch.setattr("whenwhere.models.moment.corrected.rarity", lambda _: 0)
     monkeypatch.setattr("whenwhere.pipeline.moments.can_rerank", lambda *_: False)
 
 

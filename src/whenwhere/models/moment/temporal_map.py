@@ -13,6 +13,8 @@ _LENGTHS = 64
 """Every span of up to this many steps is a candidate. Longer ones are sampled ever more sparsely, as in 2D-TAN."""
 _CUT_DISTANCE = 0.25
 """The usual cosine distance between the embeddings of unrelated shots."""
+_SAME_VIEW = 0.75
+"""Unrelated pictures have a higher cut score than this."""
 _SCENE_DISTANCE = 0.1
 """Shots that are this close are of one scene, however poor the footage."""
 _MONTAGE_RATE, _BRIEF_VIDEO = (9, 15), (10, 18)
@@ -54,8 +56,13 @@ class TemporalMap:
 
     @cached_property
     def fixed_takes(self) -> list[slice]:
-        """The steps of each long shot from a fixed camera."""
-        shots = map(slice, *zip(*pairwise([0, *np.flatnonzero(self.is_cut).tolist(), len(self)]), strict=True))
+        """The steps of each long shot from a fixed camera.
+
+        At a low frame rate a visitor appears at once, like a cut. So a small change in a still scene ends no take.
+        """
+        is_still = np.pad(np.maximum(self.motion[1:], self.motion[:-1]) < _TAKE_MOTION / 4, 1)
+        cuts = self.is_cut & ~(is_still & (self.cut < _SAME_VIEW))
+        shots = map(slice, *zip(*pairwise([0, *np.flatnonzero(cuts).tolist(), len(self)]), strict=True))
         long = (
             s for s in shots if self.structure is not None and self.edges[s.stop] - self.edges[s.start] >= _TAKE_SECONDS
         )
