@@ -36,6 +36,8 @@ _PICTURE_STEPS, _FEATURE_STEPS = 2000, 30_000
 """A larger target is sampled, in windows. The second stage makes steps with pictures the costlier."""
 _MOST_PAIRS, _LEAST_Z = 24, 1.0
 """An event mines no more segments than this, and only those that stand out for it, since most footage may show none."""
+_LEAST_CONTRAST = 0.75
+"""Below this, mined pairs follow the scenery and not the events, and learning from them does harm."""
 _RECURRING = 4
 """A sentence of paired or labelled rows is an event once it has this many rows."""
 
@@ -72,6 +74,9 @@ class Events(Technique):
         domain = Domain(segments.vectors, [examples.vectors for examples in source])
         shifts = -self.options.centring * (segments.odds.mean(axis=0) - segments.odds.mean())
         candidate = _recurrence(run, segments, shifts, domain, source, texts, self.options.share)
+        if (contrast := _contrast(segments.odds)) < _LEAST_CONTRAST:
+            reason = f"the encoders can hardly tell these events apart here (a contrast of {contrast:.2f})"
+            candidate = replace(candidate, passed=False, reason=reason)
         may_mine, labels = candidate.passed or not run.settings.fallback, sum(len(own.vectors) for own in source)
         centred, pairs = segments.vectors - domain.mean, [np.zeros(0, int)] * len(texts)
         for remaining in range(self.options.rounds * may_mine, -1, -1):
@@ -116,6 +121,12 @@ def mutual_pairs(odds: np.ndarray, share: float) -> list[np.ndarray]:
     is_mutual = (odds == odds.max(axis=1, keepdims=True)) & (odds > odds.mean(axis=0) + _LEAST_Z * odds.std(axis=0))
     best = np.argsort(-(margins + odds / 4), axis=0, kind="stable")[:count]
     return [rows[is_mutual[rows, event]] for event, rows in enumerate(best.T)]
+
+
+def _contrast(odds: np.ndarray) -> float:
+    """The deviation of [N, K] log-odds, less what is common to a segment or to an event."""
+    centred = odds - odds.mean(axis=0)
+    return float((centred - centred.mean(axis=1, keepdims=True)).std())
 
 
 def _mined(vectors: np.ndarray) -> Examples:

@@ -81,7 +81,8 @@ class Evidence:
         )
         if not can_detect or not (probe := sight(footage, samples.times[likeliest], query.text)):
             return against_empty_scene(odds[take])
-        if probe.is_sure() and (sighting := sight(footage, samples.times[inside], query.text)):
+        steps = samples.take(likeliest).copies(video.vectors[take])
+        if probe.is_sure(steps) and (sighting := sight(footage, samples.times[inside], query.text)):
             return settled(odds[take], samples.take(inside).spread(video, take, sighting.subject, None), query.text)
         closer = [
             rerank(replace(footage, region=crop), samples.take(likeliest[[n]]), [query], self.model)[0, 0]

@@ -47,9 +47,12 @@ class Sighting(NamedTuple):
     boxes: np.ndarray
     """[N, 4], as fractions of the frame."""
 
-    def is_sure(self) -> bool:
-        """Whether the detector knows this kind of thing here. One frame is not enough: a blur can be anything."""
-        return bool((self.kind > _SURE).sum() >= min(2, len(self.kind)))
+    def is_sure(self, steps: np.ndarray) -> bool:
+        """Whether the detector knows this kind of thing here.
+
+        Each frame stands for so many `steps`. One step is not enough: a blur can be anything.
+        """
+        return bool(steps[self.kind > _SURE].sum() > 1)
 
     def crops(self) -> list[Region]:
         """Each box with the context that an encoder needs."""

@@ -42,6 +42,10 @@ class Samples(NamedTuple):
     def take(self, chosen: np.ndarray) -> "Samples":
         return Samples(*(part[chosen] for part in self))
 
+    def copies(self, vectors: np.ndarray) -> np.ndarray:
+        """[N], how many of these [T, D] steps are much the same picture as each sample."""
+        return (1 - vectors @ self.vectors.T <= _SAME).sum(axis=0)
+
     def spread(self, video: TemporalMap, steps: slice, values: np.ndarray, default: float | None) -> np.ndarray:
         """Kernel regression of the samples' [N] values on these steps. One unlike every sample gets any `default`."""
         shot, numbers, parts = video.is_cut[:-1].cumsum(), np.arange(len(video))[steps], []

@@ -32,6 +32,8 @@ class Candidate:
     """The gain is in overlap with labels, and not in a label-free score."""
     passed: bool
     kept: bool = False
+    reason: str = ""
+    """Why it failed, if not for its gain."""
 
 
 @dataclass(frozen=True)
@@ -213,7 +215,7 @@ def outcome(run: Run, choice: Choice, epochs: int, fitted: Sequence[Candidate]) 
 def _advice(run: Run) -> str:
     if not run.footage.is_described:
         return "Adapting needs to know what happens in the footage: list two or more recurring events in --sentences."
-    return "It needs events that recur in four or more videos, or in 40 minutes of one. A few --labels would also help."
+    return "It needs events that can be seen to differ, in four or more videos or 40 minutes of one. A few --labels would also help."
 
 
 def _network_name(epoch: int, share: float) -> str:
@@ -222,6 +224,8 @@ def _network_name(epoch: int, share: float) -> str:
 
 def _evidence(candidate: Candidate) -> str:
     gain, error = candidate.gain, candidate.error
+    if candidate.reason:
+        return candidate.reason
     if not candidate.rows:
         return "there are too few videos to check it on, and it leaves other sentences as they were"
     if candidate.labelled:
