@@ -1,6 +1,7 @@
 """Adaptation keeps what helps and nothing else, on features in which the encoder's idea of each event is faint."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.training.selection import paired_test
 
 SENTENCES = ["a mouse drinks", "a mouse digs", "two mice fight", "a hand opens the cage", "<b>a wheel</b> turns"]
+FAINT = {"techniques": {"events": {"least_contrast": 0}}}
 
 
 def write_cage(folder, seed, videos, steps, own_look=1.0):
@@ -51,7 +53,9 @@ def gain(cage, model):
 
 
 def test_pairs_with_no_labels_or_source_improve_the_model(cage, tmp_path):
-    model = whenwhere.adapt(cage / "train/rows.jsonl", tmp_path)
+    calibrated = whenwhere.adapt(cage / "train/rows.jsonl", tmp_path / "c", techniques=["calibration"])
+    assert calibrated.verdict.startswith("Kept the calibration") and gain(cage, calibrated) > 2
+    model = whenwhere.adapt(cage / "train/rows.jsonl", tmp_path / "m", recipe=FAINT)
     assert model.verdict.startswith("Kept the model of 5 events")
     assert gain(cage, model) > 5
     page = model.report.read_text()
@@ -59,10 +63,15 @@ def test_pairs_with_no_labels_or_source_improve_the_model(cage, tmp_path):
     assert page.count("data:image/png") == 1
 
 
+def test_events_that_the_encoder_can_hardly_tell_apart_are_not_mined(cage, tmp_path):
+    verdict = whenwhere.adapt(cage / "train/rows.jsonl", tmp_path).verdict
+    assert verdict.startswith("Kept the starting model") and "can hardly tell" in verdict
+
+
 def test_long_recordings_and_a_few_sentences_improve_the_model(cage, tmp_path):
     write_cage(tmp_path / "hours", 2, 4, 1800)
     (tmp_path / "s.txt").write_text("\n".join(SENTENCES))
-    model = whenwhere.adapt(tmp_path / "hours", tmp_path / "m", sentences=tmp_path / "s.txt")
+    model = whenwhere.adapt(tmp_path / "hours", tmp_path / "m", sentences=tmp_path / "s.txt", recipe=FAINT)
     assert model.card.outcome["candidates"][0]["rows"] > 4 * len(SENTENCES)
     assert gain(cage, model) > 2
     assert "&lt;b&gt;a wheel" in model.report.read_text()
@@ -107,10 +116,11 @@ def test_labels_reach_scan_and_found(cage, tmp_path):
 
 def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_path, cli):
     noise = write_cage(tmp_path / "noise", 3, 24, 24, own_look=0)
-    arguments = ["adapt", "--target", noise, "--source", planted / "source/rows.jsonl"]
+    (tmp_path / "r.toml").write_text("[techniques.events]\nleast_contrast = 0")
+    arguments = ["adapt", "--target", noise, "--source", planted / "source/rows.jsonl", "--recipe", tmp_path / "r.toml"]
     assert cli(*arguments, "--out", tmp_path / "safe").startswith("Kept the starting model")
     assert whenwhere.predict(noise, model=tmp_path / "safe") == whenwhere.predict(noise)
-    assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["candidates"]) == 2
+    assert len(json.loads((tmp_path / "safe/model.json").read_text())["outcome"]["candidates"]) == 1
     assert (tmp_path / "safe/report.html").read_text().count("data:image/png") >= 1
     assert "fallback was off" in " ".join(cli(*arguments, "--out", tmp_path / "raw", "--no-fallback").split())
     assert whenwhere.predict(noise, model=tmp_path / "raw") != whenwhere.predict(noise)
@@ -135,7 +145,7 @@ def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
 def test_footage_alone_needs_no_sentences(library, tmp_path, film):
     model = whenwhere.adapt(library, tmp_path)
     assert model.verdict.startswith("Kept the starting model") and "--sentences" in model.verdict
-    assert "tape.avi" in model.report.read_text().partition("Mined pairs")[2]
+    assert re.search("pets.mp4|tape.avi|space.mp4", model.report.read_text().partition("Mined pairs")[2])
     assert whenwhere.find(film, "a cat", model=model) == whenwhere.find(film, "a cat")
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeFloat, NonNegativeInt
 
 from whenwhere.core.features import unit
 from whenwhere.core.progress import track
@@ -36,8 +36,6 @@ _PICTURE_STEPS, _FEATURE_STEPS = 2000, 30_000
 """A larger target is sampled, in windows. The second stage makes steps with pictures the costlier."""
 _MOST_PAIRS, _LEAST_Z = 24, 1.0
 """An event mines no more segments than this, and only those that stand out for it, since most footage may show none."""
-_LEAST_CONTRAST = 0.75
-"""Below this, mined pairs follow the scenery and not the events, and learning from them does harm."""
 _RECURRING = 4
 """A sentence of paired or labelled rows is an event once it has this many rows."""
 
@@ -58,6 +56,8 @@ class Events(Technique):
     class Options(Settings):
         centring: Fraction = 0.7
         """How much of each event's mean score on the target, above that of all events, is taken off."""
+        least_contrast: NonNegativeFloat = 0.75
+        """Below this `_contrast`, mined pairs can follow the scenery and not the events, which does harm."""
         rounds: NonNegativeInt = 2
         """Of mining and fitting."""
         share: Fraction = 0.8
@@ -74,7 +74,7 @@ class Events(Technique):
         domain = Domain(segments.vectors, [examples.vectors for examples in source])
         shifts = -self.options.centring * (segments.odds.mean(axis=0) - segments.odds.mean())
         candidate = _recurrence(run, segments, shifts, domain, source, texts, self.options.share)
-        if (contrast := _contrast(segments.odds)) < _LEAST_CONTRAST:
+        if (contrast := _contrast(segments.odds)) < self.options.least_contrast:
             reason = f"the encoders can hardly tell these events apart here (a contrast of {contrast:.2f})"
             candidate = replace(candidate, passed=False, reason=reason)
         may_mine, labels = candidate.passed or not run.settings.fallback, sum(len(own.vectors) for own in source)
@@ -124,9 +124,13 @@ def mutual_pairs(odds: np.ndarray, share: float) -> list[np.ndarray]:
 
 
 def _contrast(odds: np.ndarray) -> float:
-    """The deviation of [N, K] log-odds, less what is common to a segment or to an event."""
+    """The deviation of [N, K] log-odds, less what is common to a segment or to an event.
+
+    Where events are rare, most segments show none, so the upper tail stands in for three deviations.
+    """
     centred = odds - odds.mean(axis=0)
-    return float((centred - centred.mean(axis=1, keepdims=True)).std())
+    centred -= centred.mean(axis=1, keepdims=True)
+    return float(max(centred.std(), np.percentile(centred, 99.5) / 3))
 
 
 def _mined(vectors: np.ndarray) -> Examples:

@@ -215,7 +215,7 @@ def outcome(run: Run, choice: Choice, epochs: int, fitted: Sequence[Candidate]) 
 def _advice(run: Run) -> str:
     if not run.footage.is_described:
         return "Adapting needs to know what happens in the footage: list two or more recurring events in --sentences."
-    return "It needs events that can be seen to differ, in four or more videos or 40 minutes of one. A few --labels would also help."
+    return "It needs events that visibly differ, in four videos or in 40 minutes of one, or else a few --labels."
 
 
 def _network_name(epoch: int, share: float) -> str:
