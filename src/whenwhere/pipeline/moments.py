@@ -89,9 +89,17 @@ class MomentFinder:
             if len(found) > top:
                 log.warning("Only the best %d matches are given, and there are more. `scan` lists any number.", top)
             return found[:top]
-        evidence = self.examine(footage, question)
-        found = self._decode(evidence, lambda own: own.ranked(top, overlap), lambda matches: matches[:_DENSE_RANKS])
-        return [self._finished(footage[match.piece], match, seconds) for match in found[:top]]
+        least = logit(self.options.threshold) + self.allowance(seconds)
+
+        def matters(rank: int, match: Match) -> bool:
+            """Exact ends cost decoding, which lower ranks that are only near misses do not get."""
+            return not rank or match.proposal.odds >= least
+
+        def leaders(matches: list[Match]) -> list[Match]:
+            return [match for rank, match in enumerate(matches[:_DENSE_RANKS]) if matters(rank, match)]
+
+        found = self._decode(self.examine(footage, question), lambda own: own.ranked(top, overlap), leaders)
+        return [self._finished(footage[m.piece], m, seconds, matters(rank, m)) for rank, m in enumerate(found[:top])]
 
     def count(self, footage: Sequence[Footage], question: Question, seconds: float) -> list[Match]:
         """Every occurrence of each query, best first, and after them the near misses."""
@@ -172,7 +180,7 @@ class MomentFinder:
                 found[piece] = matches(piece, self.corrected.encode_video(denser))
         return best_first()
 
-    def _finished(self, footage: Footage, match: Match, seconds: float, refine: bool = True) -> Match:
+    def _finished(self, footage: Footage, match: Match, seconds: float, refine: bool) -> Match:
         """With its ends on the exact frame, and its score less the allowance for the footage's size."""
         start, end = match.proposal.span
         if refine and footage.sparse and (exact := [*map(footage.sparse.exact_time, (start, end))])[0] < exact[1]:
