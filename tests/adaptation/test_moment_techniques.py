@@ -62,6 +62,7 @@ def test_the_targets_times_and_row_order_change_nothing(planted, tmp_path, unpai
 
 
 @pytest.mark.parametrize("mode", ["intermediate", "bridge", "direct"])
+@pytest.mark.slow
 def test_the_domain_loss_draws_the_domains_together(planted, tmp_path, mode):
     def distances(name, weight):
         recipe = SMALL_PAPER | {"techniques": {"domain": {"mode": mode, "weight": weight}}}
@@ -92,6 +93,7 @@ def test_a_folder_and_sentences_are_mined_with_no_source(planted, tmp_path, cli)
     assert '"mining/pairs"' in (tmp_path / "m/model.json").read_text()
 
 
+@pytest.mark.slow
 def test_the_example_technique_is_trained_with_the_options_of_its_recipe(planted, tmp_path):
     def distance(name, recipe):
         options = {"source": planted / "source/rows.jsonl", "plugin": EXAMPLES / "coral.py", "fallback": False}

@@ -142,6 +142,7 @@ def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
     assert whenwhere.evaluate(target, model=model).gains["untrained"]["R1@0.5"] > 20
 
 
+@pytest.mark.slow
 def test_footage_alone_needs_no_sentences(library, tmp_path, film):
     model = whenwhere.adapt(library, tmp_path)
     assert model.verdict.startswith("Kept the starting model") and "--sentences" in model.verdict

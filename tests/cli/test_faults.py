@@ -25,6 +25,7 @@ def with_room(size, *arguments):
     assert (done.returncode, done.stderr[:7], "room" in done.stderr) == (1, "error: ", True), done.stderr
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_a_library_whole(footage, film, library, tmp_path):
     copy = shutil.copytree(library, tmp_path / "library")
     with_room(10_000, "index", film.parent, "--library", copy)
@@ -33,6 +34,7 @@ def test_a_full_disk_leaves_a_library_whole(footage, film, library, tmp_path):
     assert whenwhere.index(film.parent, copy).added == 1
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_earlier_model(planted, tmp_path, own_cache):
     whenwhere.train(planted / "source/rows.jsonl", tmp_path / "m", epochs=0)
     before = weights_of(tmp_path / "m")
@@ -42,6 +44,7 @@ def test_a_full_disk_leaves_the_earlier_model(planted, tmp_path, own_cache):
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".jpg", ".otio", ".csv"])
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_earlier_export(film, tmp_path, suffix):
     (tmp_path / "a.json").write_text(json.dumps(whenwhere.find(film, "a cat").to_dict(), indent=2))
     (out := tmp_path / f"out{suffix}").write_text("earlier")
@@ -58,6 +61,7 @@ def test_processes_share_a_cache_and_a_library(footage, tmp_path, own_cache, lib
     assert whenwhere.search("a cat", tmp_path / "a") == whenwhere.search("a cat", library)
 
 
+@pytest.mark.slow
 def test_clearing_mends_a_damaged_cache_and_spares_other_files(film, own_cache, cli):
     answer = whenwhere.find(film, "a cat")
     (own_cache / "features/catalogue.sqlite").write_text("no database " * 100)

@@ -71,6 +71,7 @@ def test_brief_events_between_the_keyframes_of_a_grainy_still_scene_are_all_inde
     assert sorted((moment.start, moment.end) for moment in answer.moments) == [(start, start + 2) for start in starts]
 
 
+@pytest.mark.slow
 def test_an_answer_does_not_depend_on_earlier_questions(long, own_cache):
     alone = whenwhere.find(long, "a brick wall", fast=True)
     whenwhere.find(long, "a rocket", fast=True)

@@ -67,6 +67,7 @@ def test_the_six_moment_transfers(official, planted, tmp_path, published):
         assert widths == ((4096, 500) if published else (512, 512))
 
 
+@pytest.mark.slow
 def test_ablations_seeds_and_rivals_resume(official, planted, tmp_path, cli, monkeypatch):
     (rivals := official / "predictions/charades-activitynet").mkdir(parents=True)
     (rivals / "Oracle.jsonl").write_text(4 * '{"moments": [{"start": 2, "end": 10}]}\n')

@@ -15,6 +15,7 @@ from whenwhere.training.data import Data, Target, read_labels
 from whenwhere.training.tube_setup import tube_task
 
 
+@pytest.mark.slow
 def test_an_untrained_tube_model_gives_exactly_the_priors_answer(shapes, tmp_path):
     rows = shapes / "source-train/rows.jsonl"
     model = whenwhere.train(rows, tmp_path, epochs=0)
@@ -42,6 +43,7 @@ def test_a_later_prior_changes_no_saved_model(shapes, tmp_path, monkeypatch):
         whenwhere.train(rows, tmp_path / "new", epochs=0)
 
 
+@pytest.mark.slow
 def test_the_default_network_learns_and_validation_scores_it_as_evaluate_does(shapes, tmp_path, cli):
     rows = shapes / "source-train/rows.jsonl"
     cli("train", rows, "--task", "tube", "--out", tmp_path, "--epochs", 3)
@@ -91,6 +93,7 @@ def test_adaptation_runs_every_technique_and_never_reads_target_labels(shapes, t
     assert "Pseudo-tubes dropped" in model.report.read_text()
 
 
+@pytest.mark.slow
 def test_with_nothing_to_check_a_trained_tube_model_by_it_is_kept(shapes, tmp_path):
     options = {"recipe": {"training": {"min_epoch_steps": 2, "batch": 2}}, "epochs": 1}
     start = whenwhere.train(shapes / "source-train/rows.jsonl", tmp_path / "start", **options)
