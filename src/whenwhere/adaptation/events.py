@@ -51,7 +51,7 @@ class Segments(NamedTuple):
 
 
 class Events(Technique):
-    name, tasks, needs, trains = "events", ("moment",), ("prior",), False
+    name, tasks, needs, trains, mines = "events", ("moment",), ("prior",), False, True
 
     class Options(Settings):
         centring: Fraction = 0.7

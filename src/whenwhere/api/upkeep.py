@@ -12,7 +12,7 @@ from whenwhere.core.files import cache_root
 from whenwhere.encoders.converted import converted_folder, converted_folders, remove_folder
 from whenwhere.encoders.detector import DEFAULT_DETECTOR, DETECTORS, load_detector
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.encoders.hardware import device_name, torch_precision
+from whenwhere.encoders.hardware import device_name, prefers_int8, torch_precision
 from whenwhere.encoders.names import DEFAULT_TRANSCRIBER, HUB_NAMES, TRANSCRIBERS
 from whenwhere.encoders.pretrained import Pretrained
 from whenwhere.encoders.runtime import cpu_runtime
@@ -49,6 +49,7 @@ def doctor() -> Diagnosis:
         core = cpu_runtime()
         name = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         precision = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+        precision += ", and int8 for pictures" * prefers_int8()
     else:
         import torch
 

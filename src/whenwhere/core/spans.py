@@ -14,6 +14,13 @@ def span_iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     return overlap / hull.clip(min=1e-12)
 
 
+def pairwise_iou(spans: np.ndarray) -> np.ndarray:
+    """[N, N] for [N, 2] spans that are not empty. In float32, which is several times as quick as `span_iou`."""
+    starts, ends = np.ascontiguousarray((spans - spans.min()).T, np.float32)
+    overlap = np.maximum(np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts), 0)
+    return overlap / np.maximum(np.add.outer(ends - starts, ends - starts) - overlap, 1e-12)
+
+
 def suppress(spans: np.ndarray, threshold: float, top: int) -> list[int]:
     """Non-maximum suppression of [N, 2] spans, best first. Returns the indices of up to `top` of them."""
     kept: list[int] = []

@@ -1,7 +1,7 @@
 """A pretrained CLIP or SigLIP model, which embeds pictures and sentences in one space."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -13,20 +13,22 @@ import numpy as np
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import TextFeatures
 from whenwhere.encoders.converted import converted_folder, ensure_part
-from whenwhere.encoders.hardware import device_name
-from whenwhere.encoders.names import HUB_NAMES, canonical
+from whenwhere.encoders.exposure import restore_exposure
+from whenwhere.encoders.hardware import device_name, prefers_int8
+from whenwhere.encoders.names import HUB_NAMES, REVISIONS, canonical
 from whenwhere.encoders.pretrained import Pretrained
 from whenwhere.encoders.runtime import Graph, Network
 from whenwhere.encoders.text import TextEncoder
 
 _CPU_BATCH, _CPU_BATCH_PATCHES = 8, 400
 """The most pictures, and patches, in a batch on a CPU. A larger batch is no faster, and wastes more on padding."""
+_KEPT_SENTENCES = 65536
 
 
 class Encoder(Pretrained):
     """Each tower is loaded when first used, so cached footage never loads the image tower."""
 
-    parts = ("vocabulary", "image", "text")
+    parts = ("vocabulary", "image", "texts")
     gpu_batch = 64
     kinds: tuple[str, ...] = ("clip", "siglip", "siglip2")
     """The `model_type`s that it loads."""
@@ -34,7 +36,10 @@ class Encoder(Pretrained):
     def __init__(self, name: str, folder: Path) -> None:
         super().__init__(name, folder)
         self._on_cpu = device_name() == "cpu"
-        self._sentences = lru_cache(maxsize=65536)(lambda sentence: self._text(sentence))
+        self.is_int8 = self.hub_name in REVISIONS and prefers_int8()
+        """Only the default models are quantised, since only their loss has been measured."""
+        self.identity += "-int8" * self.is_int8
+        self._sentences = dict[str, TextFeatures]()
 
     @property
     def size(self) -> tuple[int, int]:
@@ -51,26 +56,42 @@ class Encoder(Pretrained):
 
         Batches are padded to one size, so a picture's vector does not depend on what comes with it.
         """
-        source, size = iter(pictures), self._batch
+        source, size = map(restore_exposure, pictures), self._batch
         with ThreadPoolExecutor(1) as fetcher:
             coming = fetcher.submit(lambda: list(islice(source, size)))
+            network = self._images
             while batch := coming.result():
                 coming = fetcher.submit(lambda: list(islice(source, size)))
                 padded = np.stack(batch + batch[-1:] * (size - len(batch)))
-                yield from self._images(padded)[0][: len(batch)].astype(np.float16)
+                yield from network(padded)[0][: len(batch)].astype(np.float16)
 
     def encode_text(self, sentence: str) -> TextFeatures:
-        letters = [character for character in sentence if character.isalpha()]
-        if (refusal := self._english_only()) and 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
-            raise InputError(refusal.format(sentence[:60]))
-        return self._sentences(sentence)
+        return self.encode_texts([sentence])[0]
+
+    def encode_texts(self, sentences: Sequence[str]) -> list[TextFeatures]:
+        """Several times as quick as one by one. The latest are remembered."""
+        known = self._sentences = self._sentences if len(self._sentences) < _KEPT_SENTENCES else {}
+        if new := [sentence for sentence in dict.fromkeys(sentences) if sentence not in known]:
+            for sentence in new:
+                self._check_script(sentence)
+            known.update(zip(new, self._text(new), strict=True))
+        return [known[sentence] for sentence in sentences]
+
+    def preload_text(self) -> None:
+        """Start loading the text tower, which goes on beside other work."""
+        _ = self._text
 
     def token_ids(self, sentence: str) -> list[int]:
         return self._text.token_ids(sentence)
 
     def convert(self) -> None:
-        self._text("a cat")
+        self._text(["a cat"])
         list(self.encode_images([np.zeros((*self.size, 3), np.uint8)]))
+
+    def _check_script(self, sentence: str) -> None:
+        letters = [character for character in sentence if character.isalpha()]
+        if (refusal := self._english_only()) and 2 * sum(letter > "\u024f" for letter in letters) > len(letters):
+            raise InputError(refusal.format(sentence[:60]))
 
     def _english_only(self) -> str:
         """The error message for a sentence in a non-Latin script. Empty unless the model is English-only."""
@@ -107,7 +128,7 @@ class Encoder(Pretrained):
 
             return image_graph(*self._checkpoint, self._batch)
 
-        network = self._load("image", build)
+        network = self._load("image", build, self.is_int8)
         vars(self).pop("_checkpoint", None)  # Only a first run loads it, and it is most of that run's memory.
         return network
 
@@ -119,7 +140,7 @@ class Encoder(Pretrained):
             return text_graph(self._checkpoint[0])
 
         pad = self._shape["pad"]
-        return TextEncoder(self._folder / "vocabulary", self._load("text", build), pad)
+        return TextEncoder(self._folder / "vocabulary", self._load("texts", build), pad)
 
 
 def is_pretrained(name: str) -> bool:

@@ -46,6 +46,20 @@ def _cuda_problem(device: str) -> str:
     return problem
 
 
+def instruction_limit() -> str:
+    """The newest instructions that OpenVINO may use, if the user has set a limit."""
+    return os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
+
+
+def prefers_int8() -> bool:
+    """Whether the device is a processor with VNNI, without which int8 is no faster. `WHENWHERE_INT8=0` says no."""
+    import numkong
+
+    capabilities, limit = numkong.get_capabilities(), instruction_limit()
+    has_vnni = any(map(capabilities.get, ("alder", "icelake"))) and limit not in ("SSE41", "AVX", "AVX2", "AVX512_CORE")
+    return has_vnni and os.environ.get("WHENWHERE_INT8") != "0" and device_name() == "cpu"
+
+
 def torch_precision(device: str) -> "torch.dtype":
     """The fastest type that is safe for inference on the device."""
     import torch

@@ -5,10 +5,10 @@ transformers. OpenVINO picks bfloat16 only on processors that have it.
 """
 
 import logging
-import os
 import sys
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whenwhere.encoders.converted import ensure_part
-from whenwhere.encoders.hardware import device_name, torch_precision
+from whenwhere.encoders.hardware import device_name, instruction_limit, torch_precision
 
 if TYPE_CHECKING:
     import torch
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Network = Callable[..., list[np.ndarray]]
+_NETWORK = "network.xml"
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class Graph:
     shapes: list[list[int]]
 
 
-def load_network(folder: Path, build: Callable[[], Graph]) -> Network:
-    """The network that `build` makes, whose converted form is kept in `folder`."""
+def load_network(folder: Path, build: Callable[[], Graph], int8: bool = False) -> Network:
+    """The network that `build` makes, whose converted form is kept in `folder`, and its `int8` form beside that."""
     device = device_name()
-    return _openvino_network(folder, build) if device == "cpu" else torch_network(build().module, device)
+    return _openvino_network(folder, build, int8) if device == "cpu" else torch_network(build().module, device)
 
 
 def torch_network(module: "torch.nn.Module", device: str) -> Network:
@@ -56,25 +57,37 @@ def torch_network(module: "torch.nn.Module", device: str) -> Network:
     return run
 
 
-def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
+def _openvino_network(folder: Path, build: Callable[[], Graph], int8: bool) -> Network:
     openvino = import_openvino()
-    file = folder.resolve() / "network.xml"  # OpenVINO keeps a compiled copy for each spelling of the path.
 
     def convert(draft: Path) -> None:
         graph = build()
         log.info("Converting the model for this processor. This happens once.")
         with warnings.catch_warnings(action="ignore"):
             model = openvino.convert_model(graph.module.eval(), example_input=graph.example, input=graph.shapes)
-            openvino.save_model(model, draft / file.name)
+            openvino.save_model(model, draft / _NETWORK)
+
+    def quantised(draft: Path) -> None:
+        from whenwhere.encoders.quantise import quantise
+
+        log.info("Quantising the model for this processor. This happens once.")
+        quantise(model := cpu_runtime().read_model(original))
+        openvino.save_model(model, draft / _NETWORK, compress_to_fp16=False)
 
     ensure_part(folder, convert)
+    if int8:
+        original, folder = folder / _NETWORK, folder.with_name(f"{folder.name}-int8")
+        ensure_part(folder, quantised)
+    file = folder.resolve() / _NETWORK  # OpenVINO keeps a compiled copy for each spelling of the path.
     # Pinned threads would wait for the video decoder, and for any other process pinned to the same cores.
     # The compiled copy refers to the converted weights, and does not repeat them.
     options = {"CACHE_DIR": str(folder), "CACHE_MODE": "OPTIMIZE_SIZE", "ENABLE_CPU_PINNING": False}
-    compiled = cpu_runtime().compile_model(file, "CPU", options)
+    loader = ThreadPoolExecutor(1)  # Loading takes half a second, during which the caller gets on.
+    compiled = loader.submit(cpu_runtime().compile_model, file, "CPU", options)
+    loader.shutdown(wait=False)
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:
-        return list(compiled.create_infer_request().infer(arrays).to_tuple())
+        return list(compiled.result().create_infer_request().infer(arrays).to_tuple())
 
     return run
 
@@ -82,7 +95,7 @@ def _openvino_network(folder: Path, build: Callable[[], Graph]) -> Network:
 def cpu_runtime() -> Any:
     """OpenVINO's core. Under `ONEDNN_MAX_CPU_ISA` it would still pick bfloat16 on a capable processor, and fail."""
     core = import_openvino().Core()
-    if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith(("SSE", "AVX2")):
+    if instruction_limit().startswith(("SSE", "AVX2")):
         core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     return core
 

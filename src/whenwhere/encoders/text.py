@@ -1,6 +1,8 @@
 """A CLIP-like text tower: from a sentence to its features."""
 
 import logging
+from collections.abc import Sequence
+from itertools import groupby, islice
 from math import ceil
 from pathlib import Path
 
@@ -12,6 +14,9 @@ from whenwhere.encoders.tokenizer import load_tokenizer
 
 log = logging.getLogger(__name__)
 
+_BATCH = 32
+Ids = tuple[int, ...]
+
 
 class TextEncoder:
     """`pad` is the id of the token that pads SigLIP's input. None means causal attention, as in CLIP."""
@@ -22,8 +27,27 @@ class TextEncoder:
         self._positions = np.load(folder / "positions.npy")
         self._tokenizer_for = load_tokenizer(folder)
 
-    def __call__(self, sentence: str) -> TextFeatures:
-        """Text longer than the model's context is split into equal pieces, whose vectors are averaged."""
+    def __call__(self, sentences: Sequence[str]) -> list[TextFeatures]:
+        """Text longer than the model's context is split into equal pieces, whose vectors are averaged.
+
+        Only pieces of one length share a batch, so a sentence's features do not depend on what comes with it.
+        """
+        pieces, encoded = list(map(self._pieces, sentences)), dict[Ids, np.ndarray]()
+        for _, group in groupby(sorted({ids for own in pieces for ids in own}, key=self._length), self._length):
+            while batch := list(islice(group, _BATCH)):
+                encoded.update(zip(batch, self._encode_ids(batch), strict=True))
+        return [
+            TextFeatures(
+                unit(np.mean([encoded[ids][-1] for ids in own], axis=0)),
+                np.concatenate([encoded[ids][: len(ids)] for ids in own], dtype=np.float16),
+            )
+            for own in pieces
+        ]
+
+    def token_ids(self, sentence: str) -> list[int]:
+        return list(self._tokenizer_for(sentence.lower()).encode(sentence.lower(), add_special_tokens=False).ids)
+
+    def _pieces(self, sentence: str) -> list[Ids]:
         tokenizer = self._tokenizer_for(sentence.lower())
         encoding, unknown = tokenizer.encode(sentence.lower(), add_special_tokens=False), tokenizer.token_to_id("<unk>")
         if unread := [encoding.offsets[n] for n, token in enumerate(encoding.ids) if token == unknown]:
@@ -32,17 +56,14 @@ class TextEncoder:
         room = len(self._positions) - tokenizer.num_special_tokens_to_add(False)
         encoding.truncate(ceil(len(encoding) / ceil(len(encoding) / room)))
         whole = tokenizer.post_process(encoding)
-        vectors, words = zip(*(self._encode_ids(piece.ids) for piece in [whole, *whole.overflowing]), strict=True)
-        return TextFeatures(unit(np.mean(vectors, axis=0)), np.concatenate(words).astype(np.float16))
+        return [tuple(piece.ids) for piece in [whole, *whole.overflowing]]
 
-    def token_ids(self, sentence: str) -> list[int]:
-        return list(self._tokenizer_for(sentence.lower()).encode(sentence.lower(), add_special_tokens=False).ids)
+    def _length(self, ids: Ids) -> int:
+        return len(ids if self._pad is None else self._positions)
 
-    def _encode_ids(self, ids: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        padded = ids if self._pad is None else ids + [self._pad] * (len(self._positions) - len(ids))
-        mask = np.zeros((len(padded), len(padded)), np.float32)
-        if self._pad is None:
-            mask[np.triu_indices(len(padded), 1)] = -1e4
-        embedded = self._tokens[padded] + self._positions[: len(padded)]
-        states = unit(self._network(embedded[None], mask[None, None])[0][0])
-        return states[-1], states[: len(ids)]
+    def _encode_ids(self, batch: list[Ids]) -> np.ndarray:
+        """[B, L, D]."""
+        length = self._length(batch[0])
+        padded = np.array([ids + (self._pad,) * (length - len(ids)) for ids in batch])
+        mask = np.triu(np.full((length, length), -1e4 * (self._pad is None), np.float32), 1)
+        return unit(self._network(self._tokens[padded] + self._positions[:length], mask[None, None])[0])

@@ -46,7 +46,7 @@ class TextTower(nn.Module):
         self.encoder, self.norm, self.project = tower.encoder, tower.final_layer_norm, project
 
     def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor]:
-        """[1, L, D'] with an additive mask [1, 1, L, L] to [1, L, D]. The last token stands for the sentence."""
+        """[B, L, D'] with an additive mask [1, 1, L, L] to [B, L, D]. The last token stands for the sentence."""
         hidden = self.encoder(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
         return (self.project(self.norm(hidden)),)
 
@@ -61,8 +61,8 @@ def text_graph(model: Any) -> Graph:
     model = _both_towers(model)
     project = model.text_model.head if _is_siglip(model) else model.text_projection
     width = model.config.text_config.hidden_size
-    example = (torch.zeros(1, 5, width), torch.zeros(1, 1, 5, 5))
-    return Graph(TextTower(model.text_model, project), example, [[1, -1, width], [1, 1, -1, -1]])
+    example = (torch.zeros(2, 5, width), torch.zeros(1, 1, 5, 5))
+    return Graph(TextTower(model.text_model, project), example, [[-1, -1, width], [1, 1, -1, -1]])
 
 
 def write_text_files(model: Any, source: Path, folder: Path) -> None:

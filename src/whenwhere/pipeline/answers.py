@@ -7,10 +7,14 @@ from typing import Protocol
 from whenwhere.core.progress import track
 from whenwhere.core.results import Answer
 from whenwhere.core.sample import Sample
+from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.model import load_moment_model
 from whenwhere.pipeline.footage import pick_encoder
 from whenwhere.pipeline.moments import MomentFinder, Options
 from whenwhere.pipeline.tubes import PixelFinder, TubeFinder, load_tube_finder
+
+_PREPARED_ROWS = 1024
+"""The sentences of so many rows are encoded together."""
 
 
 class Finder(Protocol):
@@ -47,6 +51,9 @@ def load_finder(
 
 def answer_rows(finder: Finder, samples: Sequence[Sample], top: int) -> list[Answer]:
     """Answers in the rows' order. The work goes video by video, so each is read once."""
-    order = sorted(range(len(samples)), key=lambda index: (samples[index].path, samples[index].segment or ()))
-    answers = {index: finder.answer(samples[index], top) for index in track(order, "Answering", len(order))}
+    order, answers = sorted(range(len(samples)), key=lambda n: (samples[n].path, samples[n].segment or ())), {}
+    for done, index in enumerate(track(order, "Answering", len(order))):
+        if not done % _PREPARED_ROWS and isinstance(finder, MomentFinder) and isinstance(finder.model, CorrectedPrior):
+            finder.model.prepare([samples[n].query for n in order[done : done + _PREPARED_ROWS]])
+        answers[index] = finder.answer(samples[index], top)
     return [answers[index] for index in range(len(samples))]

@@ -109,6 +109,5 @@ def settled(odds: np.ndarray, logits: np.ndarray, sentence: str) -> np.ndarray:
 
 
 def _phrases(things: Sequence[str]) -> np.ndarray:
-    detector = load_detector(None)
-    prompts = [[detector.encode_text(f"{lead} {thing}").vector for lead in ("a", "a photo of a")] for thing in things]
-    return unit(np.sum(prompts, axis=1))
+    texts = load_detector(None).encode_texts([f"{lead} {thing}" for thing in things for lead in ("a", "a photo of a")])
+    return unit(np.reshape([text.vector for text in texts], (len(things), 2, -1)).sum(axis=1))

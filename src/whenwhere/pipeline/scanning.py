@@ -147,6 +147,7 @@ def _scan(
     footage: Iterable[Footage], seconds: float, finder: MomentFinder, sentences: Sequence[str], none: Sequence[str]
 ) -> Scan:
     """`seconds` is the length of all the footage."""
+    finder.corrected.prepare([*sentences, *none])
     queries, empty = ([*map(finder.corrected.encode_text, texts)] for texts in (sentences, none))
     scan, misses = Scan(list(sentences), {}, []), list[Bout]()
     for video in footage:

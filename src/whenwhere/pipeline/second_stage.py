@@ -100,7 +100,9 @@ def rerank(footage: Footage, samples: Samples, queries: Sequence[QueryEmbedding]
     if not len(samples.steps):
         return gains
     stronger, weights = CorrectedPrior(RERANKER, model.prior), model.prior.rerank_weights[model.encoder]
-    vectors = encode_frames(footage.path, load_encoder(RERANKER), footage.region, samples.times)
+    (encoder := load_encoder(RERANKER)).preload_text()
+    vectors = encode_frames(footage.path, encoder, footage.region, samples.times)
+    stronger.prepare([query.text for query in queries if query.text])
     for column, query in enumerate(queries):
         if query.text:
             first = replace(query, picture=None, rarity=0).log_odds(samples.vectors)

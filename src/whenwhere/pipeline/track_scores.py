@@ -87,8 +87,9 @@ class TrackScorer:
             self._set_presence(track, best - prior.choice.present_logit)
             for index, frame in enumerate(track.frames):
                 on_frame[frame].append((track, index))
-        background = []
-        for packed, here in zip(each_frame(path, self.detector, times), on_frame, strict=True):
+        seen = np.unique(np.concatenate([[0], *(track.frames[track.seen] for tracks in shots for track in tracks)]))
+        latest, background = seen[np.searchsorted(seen, np.arange(len(times)), "right") - 1], []
+        for packed, here in zip(each_frame(path, self.detector, times[latest]), on_frame, strict=True):
             boxes = [track.boxes[index] for track, index in here]
             background.append(background_of(packed, boxes))
             if here and len(self.query.others):
@@ -116,9 +117,10 @@ class TrackScorer:
         picks = [_spread(np.flatnonzero(track.seen), stride, most) for track in tracks]
         seconds = np.concatenate([times[track.frames[own]] for track, own in zip(tracks, picks, strict=True)])
         boxes = np.concatenate([track.boxes[own] for track, own in zip(tracks, picks, strict=True)])
+        self.encoder.preload_text()
         crops = encode_windows(path, self.encoder, seconds, _squares(path, boxes, choice.crop_margin))
         things = [f"a {phrase or 'thing'}" for phrase in (wording.subject, wording.kind, *wording.other_colours)]
-        texts = np.stack([self.encoder.encode_text(phrase).vector for phrase in (wording.sentence, *things)])
+        texts = np.stack([text.vector for text in self.encoder.encode_texts([wording.sentence, *things])])
         scores = choice.crop_scale * crops.astype(np.float32) @ texts.T
         parts = np.split(scores, np.cumsum([len(own) for own in picks])[:-1])
         best, limit = max(part[:, 0].mean() for part in parts), choice.crop_presence_limit

@@ -19,9 +19,11 @@ from whenwhere.store.cache import Cache
 from whenwhere.store.close_looks import detect, encode_windows
 from whenwhere.video.reader import open_video
 
-_VERSION = 2
+_VERSION = 3
 """Part of the cache key. Raise it when the code that makes tracks changes."""
 _CHUNK_FRAMES = 240  # A frame's regions take a third of a megabyte, so a long shot is read in parts.
+_CALM_STRIDE, _BRIEF_FRAMES = 4, 32
+"""While a longer shot is calm, the detector sees one frame in four, and the tracks are interpolated between."""
 _AT_EDGE = 0.02  # Of a window. A box this near its edge is probably cut off by it.
 
 
@@ -50,9 +52,10 @@ def find_tracks(
 
 
 def each_frame(path: Path, detector: Detector, times: np.ndarray) -> Iterator[np.ndarray]:
-    """The packed regions of each frame, of which few are in memory at once."""
+    """The packed regions at each of these times, which may repeat. Few are in memory at once."""
     for first in range(0, len(times), _CHUNK_FRAMES):
-        yield from detect(path, detector, times[first : first + _CHUNK_FRAMES])
+        distinct, places = np.unique(times[first : first + _CHUNK_FRAMES], return_inverse=True)
+        yield from detect(path, detector, distinct)[places]
 
 
 def background_of(packed: np.ndarray, boxes: list[np.ndarray]) -> np.ndarray:
@@ -68,16 +71,21 @@ def _track_shot(
     frames: list[np.ndarray] = []
     camera, video = np.zeros(2), open_video(path)
     for part in np.array_split(times, -(-len(times) // _CHUNK_FRAMES)):
-        packed = list(detect(path, detector, part))
         pictures = np.stack([frame.pixels for frame in video.frames(part, PICTURE)])
-        motion, found = measure_motion(pictures), [detections_of_kind(one, kind, tracking) for one in packed]
-        sure = [(one["logit"][centred_in(one["box"], region)] > tracking.sure_logit).any() for one in found]
+        motion = measure_motion(pictures)
+        may_skip = motion.is_calm & (np.arange(len(part)) % _CALM_STRIDE > 0) & (len(times) > _BRIEF_FRAMES)
+        packed = dict(zip(np.flatnonzero(~may_skip), detect(path, detector, part[~may_skip]), strict=True))
+        detected = {index: detections_of_kind(one, kind, tracking) for index, one in packed.items()}
+        sure = [(d["logit"][centred_in(d["box"], region)] > tracking.sure_logit).any() for d in detected.values()]
         if np.mean(sure) < tracking.closer_below:
             busy, windows = busiest_windows(motion.change, video.size, region, tracking.closer_side)
+            busy, windows = busy[~may_skip[busy]], windows[~may_skip[busy]]
             for index, window, closer in zip(
                 busy, windows, encode_windows(path, detector, part[busy], windows), strict=True
             ):
-                found[index] = detections_of_kind(np.vstack([packed[index], _in_frame(closer, window)]), kind, tracking)
+                both = np.vstack([packed[index], _in_frame(closer, window)])
+                detected[index] = detections_of_kind(both, kind, tracking)
+        found = [detected.get(index, detected[0][:0]) for index in range(len(part))]
         for one, picture, change, slid in zip(found, pictures, motion.change, motion.camera, strict=True):
             describe(one, picture, change, camera + slid)
         frames, camera = frames + found, camera + motion.camera[-1]

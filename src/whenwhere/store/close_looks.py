@@ -9,7 +9,8 @@ from whenwhere.core.progress import track
 from whenwhere.encoders.detector import Detector
 from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
-from whenwhere.store.video_features import FRAMING, cached_frames, cropped
+from whenwhere.store.sparse_features import is_costly
+from whenwhere.store.video_features import FRAMING, cached_frames, cropped, video_structure
 from whenwhere.video import structure
 from whenwhere.video.reader import open_video
 from whenwhere.video.source import Size
@@ -30,8 +31,12 @@ def detect(path: Path, detector: Detector, seconds: np.ndarray) -> np.ndarray:
 
 def cuts_between(path: Path, start: float, end: float) -> np.ndarray:
     """The times of the cuts from `start` to `end`, by the test on which moments end."""
-    times, thumbnails = _thumbnails(path, start, end, structure.THUMBNAIL)
-    cuts = times[structure.find_cuts(structure.frame_changes(thumbnails, open_video(path).rate)[:, 0])]
+    if is_costly(video := open_video(path)):
+        times, thumbnails = _thumbnails(path, start, end, structure.THUMBNAIL)
+        cuts = times[structure.find_cuts(structure.frame_changes(thumbnails, video.rate)[:, 0])]
+    else:
+        edges, is_cut, _ = video_structure(path)
+        cuts = edges[:-1][is_cut]
     return cuts[(cuts >= start) & (cuts <= end)]
 
 

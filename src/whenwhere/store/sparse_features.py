@@ -12,6 +12,7 @@ from whenwhere.encoders.dual import Encoder
 from whenwhere.store.video_features import changes_of, encode_frames, encode_series, remember, video_duration
 from whenwhere.video.keyframes import KeyframePlan, plan_keyframes
 from whenwhere.video.reader import open_video
+from whenwhere.video.source import Video
 from whenwhere.video.structure import CUT_DIFFERENCE, SECONDS_PER_STEP, find_boundaries
 
 DENSE_SECONDS, DENSE_PIXELS = 60, 1e9
@@ -19,6 +20,11 @@ DENSE_SECONDS, DENSE_PIXELS = 60, 1e9
 _REFINE_SECONDS = 1.25
 """Decoded on either side of an end: a step, and the few frames that a cut is compared with."""
 _BLOCK = 1024
+
+
+def is_costly(video: Video) -> bool:
+    """Whether decoding every frame takes more than a few seconds."""
+    return bool(video.duration > DENSE_SECONDS and len(video.times) * np.prod(video.size) > DENSE_PIXELS)
 
 
 class SparseVideo:
@@ -34,11 +40,7 @@ class SparseVideo:
 
         def plan() -> np.ndarray:
             video = open_video(path)
-            if (
-                not video.packets
-                or video.duration <= DENSE_SECONDS
-                or len(video.times) * np.prod(video.size) <= DENSE_PIXELS
-            ):
+            if not video.packets or not is_costly(video):
                 return np.zeros(0)
             return np.array(plan_keyframes(video.packets, video.duration), np.float64)
 

@@ -15,11 +15,11 @@ from whenwhere.encoders.dual import Encoder
 from whenwhere.store.cache import Cache
 from whenwhere.video.reader import check_header, open_video
 from whenwhere.video.source import Size, warn_if_cut_short
-from whenwhere.video.structure import THUMBNAIL, dense_structure, frame_changes
+from whenwhere.video.structure import THUMBNAIL, Structure, dense_structure, frame_changes
 
 FRAMING = "stretch"
 """The whole frame is stretched to the encoder's square, so nothing at the edges is lost."""
-SAMPLING = "structure-1"
+SAMPLING = "structure-2"
 """Change it when the reader, the structure or the sampling gives other values. It is part of every cache key, and
 `index` reads again each online video that was read by another."""
 _CHUNK_FRAMES = 256
@@ -55,18 +55,23 @@ def changes_of(path: Path, frames: slice) -> np.ndarray:
     return frame_changes(track(thumbnails, f"Finding the cuts of {path.name}", len(times)), video.rate)
 
 
-def encode_video(path: Path, encoder: Encoder, region: Region | None = None) -> VideoFeatures:
-    """Dense sampling: the frame, or a region of it, at the middle of every step."""
+def video_structure(path: Path) -> Structure:
+    """From every frame."""
 
-    def find_structure() -> np.ndarray:
+    def find() -> np.ndarray:
         edges, cuts, motion = dense_structure(open_video(path).times, duration, changes_of(path, slice(None)))
         return np.column_stack([edges[:-1], cuts, motion])
 
     duration = video_duration(path)
-    steps = remember(path, "structure", find_structure)
-    edges = np.append(steps[:, 0], duration)
+    starts, cuts, motion = remember(path, "structure", find).T
+    return Structure(np.append(starts, duration), cuts > 0, motion)
+
+
+def encode_video(path: Path, encoder: Encoder, region: Region | None = None) -> VideoFeatures:
+    """Dense sampling: the frame, or a region of it, at the middle of every step."""
+    edges, cuts, motion = video_structure(path)
     vectors, _ = encode_series(path, encoder, region, "steps", (edges[:-1] + edges[1:]) / 2)
-    return VideoFeatures(vectors, edges, encoder.name, steps[:, 1:].astype(np.float32))
+    return VideoFeatures(vectors, edges, encoder.name, np.column_stack([cuts, motion]).astype(np.float32))
 
 
 def encode_series(

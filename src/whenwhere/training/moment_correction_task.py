@@ -69,6 +69,7 @@ class CorrectionTask(MomentTask):
 
     def examples(self, rows: Sequence[Sample]) -> list[MomentExample]:
         self._knows_absence |= any(row.absent for row in rows)
+        self.model.prepare([row.query for row in rows])
         return super().examples(rows)
 
     def clips(self, features: VideoFeatures, path: Path) -> list[Clip]:

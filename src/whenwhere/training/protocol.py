@@ -173,6 +173,8 @@ class Technique(nn.Module):
     """Other techniques that must run with it, `source` or `labels` for those rows, and `prior` for a prior."""
     trains: ClassVar[bool] = True
     """False if it adds no loss and refines no label, so that it alone needs no training."""
+    mines: ClassVar[bool] = False
+    """It mines an unpaired target itself, so that it alone needs no `Run.pairs`."""
     starts_trained: ClassVar[bool] = False
     """With source rows and no starting model, one is first trained on those."""
     automatic: ClassVar[bool] = False

@@ -147,9 +147,8 @@ def _examples(task: Task, plan: Plan, card: Card) -> tuple[Run, list[Sample]]:
     mined = mine_rows(MomentFinder(card.encoder), target.videos, target.sentences) if minable else []
     if unpaired and plan.task == "tube" and not mined:
         raise InputError("No sentence matches any of the target's footage. Give --sentences that describe it.")
-    source, validation, pairs, labelled = map(
-        task.examples, (data.source, data.validation, target.rows or mined, data.labelled)
-    )
+    paired = target.rows or ([] if plan.techniques and all(kind.mines for kind in plan.techniques) else mined)
+    source, validation, pairs, labelled = map(task.examples, (data.source, data.validation, paired, data.labelled))
     run = Run(
         task, plan.settings, source, validation, pairs, not unpaired, pairs=pairs, labelled=labelled, footage=target
     )

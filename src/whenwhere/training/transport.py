@@ -31,12 +31,12 @@ def mine_rows(finder: MomentFinder, videos: dict[Path, float | None], sentences:
     random, background = np.random.default_rng(0), finder.corrected.bank
     texts = [sentences[n] for n in random.permutation(len(sentences))[:_SENTENCES]]
     encoder = load_encoder(finder.encoder)
-    directions = np.stack([encoder.encode_text(text).vector for text in texts]) - background.mean(axis=0)
+    directions = np.stack([text.vector for text in encoder.encode_texts(texts)]) - background.mean(axis=0)
 
     def scored() -> Iterator[tuple[Path, tuple[float, float], np.ndarray]]:
         paths = list(videos)
         for path in track([paths[n] for n in random.permutation(len(paths))], "Mining", len(paths)):
-            features = finder.features(path, videos[path])
+            features = finder.footage(path, videos[path], None, None).features
             for first, last in pairwise(windows(len(features.vectors), _WINDOW_STEPS)):
                 vectors = unit(features.vectors[first:last])
                 steps = vectors @ directions.T / (vectors @ background.T).std(axis=1, keepdims=True).clip(min=1e-4)

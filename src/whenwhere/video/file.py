@@ -16,9 +16,12 @@ from whenwhere.video.decoder import decode_frames, first_frame
 from whenwhere.video.keyframes import Packets
 from whenwhere.video.packet_table import read_packet_table
 from whenwhere.video.picture import Orientation, to_rgb
+from whenwhere.video.recent import RecentFrames
 from whenwhere.video.sound import channel_numbers, sound_frames
 from whenwhere.video.source import Size, Video, warn_if_cut_short
 from whenwhere.video.timecode import Timecode
+
+_recent = RecentFrames()
 
 
 class VideoFile(Video):
@@ -55,9 +58,12 @@ class VideoFile(Video):
 
     def _pictures(self, indices: np.ndarray, size: Size) -> Iterator[np.ndarray]:
         stored_size, scaler = self._orientation.size(size), VideoReformatter()
+
+        def convert(frame: av.VideoFrame) -> np.ndarray:
+            return self._orientation.upright(to_rgb(frame, stored_size, scaler))
+
         with input_errors(self.path):
-            for frame in decode_frames(self.path, self._table, indices):
-                yield self._orientation.upright(to_rgb(frame, stored_size, scaler))
+            yield from _recent.pictures(self, indices.tolist(), decode_frames(self.path, self._table, indices), convert)
 
 
 def _plays_in_browsers(container: InputContainer, stream: VideoStream) -> bool:

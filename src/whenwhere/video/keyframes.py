@@ -13,13 +13,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from whenwhere.core.features import grid
 from whenwhere.video.structure import SECONDS_PER_STEP, step_frames
 
-_SHORTEST_GAP, _LONGEST_GAP = 1.9, 4.1
-"""Seconds between samples of an uneventful shot. The longer admits the common keyframe interval of 4 s."""
+_SHORTEST_GAP, _LONGEST_GAP = 1.9, 4.0
+"""Seconds between samples of an uneventful shot. The longer is a common keyframe interval."""
 _SPIKE, _UNUSUAL = 1.8, 1.4
 """Ratios to the usual size that mark one packet, and a second's mean packet, in clean footage."""
 _BLIND_SHARE, _BLIND_GAP = 0.35, 2.0
 """Where ordinary packets are this share of a keyframe's size, as under grain, a change to half the picture makes no
 spike. Samples are then never more than so many seconds apart."""
+_SLACK = 0.1
+"""Seconds by which a gap may overrun, as that of 60 frames does at 29.97 a second."""
 _AROUND = 10
 """Sizes are compared with those of this many seconds on either side."""
 _EARLY_KEYFRAME = 0.9
@@ -65,19 +67,26 @@ def plan_keyframes(packets: Packets, duration: float) -> KeyframePlan:
     for step, middle in enumerate((starts + ends) / 2):
         last = -np.inf if after_cut[step] else last
         has_key, begins_activity = np.isfinite(key_times[step]), is_active[step] and not is_active[step - 1]
-        time = key_times[step] if has_key else middle
-        is_overdue = time - last > _LONGEST_GAP - SECONDS_PER_STEP and next_key[step] - time > _SHORTEST_GAP
-        due = max(last + _BLIND_GAP, starts[step])
-        if is_needed := is_blind[step] and (has_key or due < min(ends[step], next_key[step] - 0.1)):
-            time = time if has_key else due
-        if (
-            begins_activity
-            or is_overdue
-            or is_needed
-            or ((has_key or is_active[step]) and time - last >= _SHORTEST_GAP)
-        ):
+        time, gap = key_times[step] if has_key else middle, _BLIND_GAP if is_blind[step] else _LONGEST_GAP
+        begins_shot = last == -np.inf and (is_blind[step] or next_key[step] - time > _SHORTEST_GAP)
+        is_worthwhile = (has_key and is_blind[step]) or ((has_key or is_active[step]) and time - last >= _SHORTEST_GAP)
+        if begins_activity or begins_shot or is_worthwhile:
             times[step] = last = time
+        elif (due := _due(last, next_key[step], gap)) < ends[step] and not has_key:
+            times[step] = last = max(due, starts[step])
     return KeyframePlan(starts, times, after_cut, is_exact)
+
+
+def _due(last: float, next_key: float, gap: float) -> float:
+    """When to sample next, so that no two samples are over `gap` apart. Infinite if the keyframe will do.
+
+    It is as early as needs no extra sample, since a frame costs the decoding of all since its keyframe.
+    """
+    if last == -np.inf or next_key - last < gap + _SLACK:
+        return np.inf
+    if next_key == np.inf:
+        return last + gap
+    return max(next_key - gap * ((next_key - last - _SLACK) // gap), last + SECONDS_PER_STEP)
 
 
 def _events(packets: Packets, duration: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,6 +13,8 @@ from whenwhere.video.source import Size
 _UNSPECIFIED, _YCGCO, _BT2020 = 2, 8, 9
 _SWSCALE_MATRICES = frozenset({0, 1, 2, 4, 5, 6, 7, 9})
 _FROM_YCGCO = np.array([[1, -1, 1], [1, 1, 0], [1, -1, -1]], np.float32)
+_THUMBNAIL_SIDE = 64
+"""Pictures this small are made of every frame, so they get the quicker kernel."""
 
 
 class Orientation(NamedTuple):
@@ -50,5 +52,6 @@ def to_rgb(frame: av.VideoFrame, size: Size, scaler: VideoReformatter) -> np.nda
         return (centred @ _FROM_YCGCO.T).round().clip(0, 255).astype(np.uint8)
     if matrix not in _SWSCALE_MATRICES:  # Such as BT.2020 constant luminance, which its other matrix approximates.
         frame.colorspace = _BT2020 if matrix > _BT2020 else _UNSPECIFIED
-    pixels = scaler.reformat(frame, *size, "rgb48le" if is_hdr else "rgb24", interpolation="BICUBIC").to_ndarray()
+    kernel = "AREA" if max(size) <= _THUMBNAIL_SIDE else "BICUBIC"
+    pixels = scaler.reformat(frame, *size, "rgb48le" if is_hdr else "rgb24", interpolation=kernel).to_ndarray()
     return hdr.tone_mapped(pixels, frame.color_trc) if is_hdr else pixels

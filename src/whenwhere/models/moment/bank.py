@@ -17,5 +17,5 @@ def bank_vectors(encoder: Encoder, sentences: Sequence[str] = ()) -> np.ndarray:
     """[K, D], of these sentences or else of the current prior's."""
     bank = list(sentences) or bank_sentences()
     return Cache().remember(
-        f"{encoder.identity}/bank/{bank}", lambda: np.stack([encoder.encode_text(text).vector for text in bank])
+        f"{encoder.identity}/bank/{bank}", lambda: np.stack([text.vector for text in encoder.encode_texts(bank)])
     )

@@ -1,5 +1,6 @@
 """The default moment model: the prior, plus whatever has been learned on top of it. This is ours."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from pathlib import Path
@@ -77,6 +78,10 @@ class CorrectedPrior:
 
     def encode_video(self, features: VideoFeatures, path: Path | None = None) -> TemporalMap:
         return TemporalMap(features, self.bank)
+
+    def prepare(self, sentences: Sequence[str]) -> None:
+        """Encode these sentences together, so that `encode_text` finds them ready."""
+        load_encoder(self.encoder).encode_texts([*sentences, *filter(None, map(opposite, sentences))])
 
     def encode_text(self, sentence: str) -> QueryEmbedding:
         """With all that has been learned about it. Its alternatives are those of the latest adapter that has any."""

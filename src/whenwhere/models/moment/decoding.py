@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from whenwhere.core.spans import span_iou
+from whenwhere.core.spans import pairwise_iou, span_iou
 
 SHORTLIST, _HYPOTHESES = 1024, 200
 """How many of the best candidates a correction sees, and how many the expected gain is taken over. Both bound cost."""
@@ -26,9 +26,9 @@ def best_indices(values: np.ndarray, count: int) -> np.ndarray:
 def minimum_bayes_risk(spans: np.ndarray, logits: np.ndarray) -> int:
     """The span most likely to overlap the true one well, which need not be the likeliest to equal it."""
     likeliest = best_indices(logits, _HYPOTHESES)
-    overlap = span_iou(spans[likeliest, None], spans[likeliest])
+    overlap = pairwise_iou(spans[likeliest])
     gain = _IOU_WEIGHT * overlap**2 + 1 / (1 + np.exp(_STEP_SHARPNESS * (0.5 - overlap)))
-    return int(likeliest[(gain @ np.exp(logits[likeliest] - logits.max())).argmax()])
+    return int(likeliest[(gain @ np.exp(logits[likeliest] - logits.max(), dtype=np.float32)).argmax()])
 
 
 def choose_spans(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from whenwhere.core.boxes import area, centred, corners
+from whenwhere.core.spans import pairwise_iou
 from whenwhere.encoders.detector import Regions
 from whenwhere.models.tube.candidates import Query
 from whenwhere.models.tube.prior import MIN_SIDE, Choice, TubePrior
@@ -94,7 +95,6 @@ def brief_span(evidence: np.ndarray, times: np.ndarray, edges: np.ndarray, choic
     logits -= 0.5 * np.square(np.log(length / choice.act_seconds) / choice.act_spread)
     logits -= 1e3 * (length > _LONGEST_ACT * choice.act_seconds)
     likely = np.argsort(-logits, kind="stable")[:_LIKELY_SPANS]
-    starts, ends, length = edges[first[likely]], edges[last[likely]], length[likely]
-    shared = (np.minimum(ends[:, None], ends) - np.maximum(starts[:, None], starts)).clip(min=0)
-    best = likely[(shared / (length[:, None] + length - shared) @ np.exp(logits[likely] - logits.max())).argmax()]
+    ious = pairwise_iou(np.column_stack([edges[first[likely]], edges[last[likely]]]))
+    best = likely[(ious @ np.exp(logits[likely] - logits.max())).argmax()]
     return int(first[best]), int(last[best])

@@ -1,0 +1,137 @@
+"""Post-training quantisation of a converted image tower's linear layers to int8.
+
+As in SmoothQuant (Xiao et al., 2023), each input channel has its own step, which is folded into the weights. The rest
+is ours. Ranges measured on a few photographs are widened, since other footage wakes other channels, and a layer that
+would lose too much stays in floating point. With NNCF's defaults, CLIP's embeddings keep a cosine of only 0.85.
+"""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageEnhance
+
+from whenwhere.encoders.runtime import cpu_runtime, import_openvino
+
+_PICTURES = 16
+_HEADROOM = 1.5
+_LEAST_RANGE = (50, 95)
+"""No channel's range is under this percentile of its layer's: for dense inputs, and for the sparse ones after GELU."""
+_SMOOTHING = (0.5, 0.65, 0.8, 1.0)
+"""SmoothQuant's α, chosen for each layer by the rounding error that it is expected to give."""
+_MOST_ERROR = 0.05
+"""That error, as a share of a usual token's output."""
+_SAMPLED_TOKENS = 16
+"""So many of each picture's tokens tell the size of a usual output."""
+_LEVELS, _WEIGHT_LEVELS = 255, 127
+
+
+class Statistics(NamedTuple):
+    """Of one layer's input: [C] each, and an [N, C] sample of its tokens."""
+
+    low: np.ndarray
+    high: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    sample: np.ndarray
+
+
+def quantise(model: Any) -> None:
+    """Change an OpenVINO model, whose input is [B, H, W, 3] pixels, in place."""
+    for (source, layers), statistics in zip(_linear_layers(model).items(), _measure(model.clone()), strict=True):
+        weights = [_weights(layer).astype(np.float32) for layer in layers]
+        if grid := _grid(np.concatenate(weights), statistics):
+            _replace(source, layers, weights, *grid, statistics.mean)
+
+
+def _linear_layers(model: Any) -> dict[Any, list[Any]]:
+    """The encoder's products with a constant matrix, by their input. Queries, keys and values share one."""
+    found: dict[Any, list[Any]] = {}
+    for node in model.get_ordered_ops():
+        is_product = node.get_type_name() == "MatMul" and ".encoder.layers." in node.get_friendly_name()
+        if is_product and _constant(node).get_type_name() == "Constant":
+            found.setdefault(node.input_value(0), []).append(node)
+    return found
+
+
+def _constant(layer: Any) -> Any:
+    node = layer.input_value(1).get_node()
+    return node.input_value(0).get_node() if node.get_type_name() == "Convert" else node
+
+
+def _weights(layer: Any) -> np.ndarray:
+    """[outputs, C]."""
+    data = _constant(layer).data
+    return np.asarray(data.reshape(data.shape[-2:]))
+
+
+def _measure(model: Any) -> list[Statistics]:
+    inputs, (batch, side, *_) = list(_linear_layers(model)), model.input().shape
+    probe = cpu_runtime().compile_model(import_openvino().Model(inputs, model.get_parameters()), "CPU")
+    random, pictures = np.random.default_rng(0), np.stack(list(_pictures(side)))
+    batches = [
+        [
+            (x.min(axis=0), x.max(axis=0), x.mean(axis=0), x.var(axis=0), random.choice(x, _SAMPLED_TOKENS * batch))
+            for output in probe(part).to_tuple()
+            for x in [output.reshape(-1, output.shape[-1])]
+        ]
+        for part in np.split(pictures, _PICTURES // batch)
+    ]
+    return [
+        Statistics(np.min(low, 0), np.max(high, 0), np.mean(mean, 0), np.mean(variance, 0), np.concatenate(sample))
+        for layer in zip(*batches, strict=True)
+        for low, high, mean, variance, sample in [zip(*layer, strict=True)]
+    ]
+
+
+def _pictures(side: int) -> Iterator[np.ndarray]:
+    """Parts of the demo's photographs, first as they are and then duller and darker."""
+    folder, random = files("whenwhere") / "datasets/demo_footage", np.random.default_rng(0)
+    photographs = sorted(str(file) for file in folder.iterdir() if file.name.endswith(".jpg"))
+    for number in range(_PICTURES):
+        whole, share = Image.open(photographs[number % len(photographs)]).convert("RGB"), random.uniform(0.4, 1)
+        corner = random.uniform(0, 1 - share, 2)
+        picture = whole.resize((side, side), box=tuple(np.append(corner, corner + share) * np.tile(whole.size, 2)))
+        if number >= len(photographs):
+            picture = ImageEnhance.Color(picture).enhance(random.uniform(0, 1.2))
+            picture = ImageEnhance.Brightness(picture).enhance(random.uniform(0.2, 1.2))
+        yield np.asarray(picture)
+
+
+def _grid(weights: np.ndarray, statistics: Statistics) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each input channel's lowest value and step, or None if the layer is to stay as it is."""
+    low, high, mean, variance, sample = statistics
+    is_sparse = weights.shape[1] > weights.shape[0]
+    ranges = _HEADROOM * np.maximum(high - low, np.percentile(high - low, _LEAST_RANGE[is_sparse]))
+    sizes, energy = np.abs(weights), np.square(weights).sum(axis=0)
+
+    def steps(alpha: float) -> np.ndarray:
+        shape = ranges**alpha / (sizes.max(axis=0) + 1e-6) ** (1 - alpha)
+        return np.asarray(shape * (ranges / shape).max() / _LEVELS, np.float32)
+
+    def error(step: np.ndarray) -> float:
+        """The expected squared error of an output, if each rounding is uniform noise of variance step² / 12."""
+        weight_steps = (sizes * step).max(axis=1) / _WEIGHT_LEVELS
+        return float(step**2 @ energy + np.square(weight_steps).sum() * (variance / step**2).sum()) / 12
+
+    step = min(map(steps, _SMOOTHING), key=error)
+    if error(step) > _MOST_ERROR**2 * np.median(np.square((sample - mean) @ weights.T).sum(axis=1)):
+        return None
+    lowest = np.maximum((low + high - _LEVELS * step) / 2, _HEADROOM * low.min())
+    return np.round(lowest / step) * step, step  # Zero must be on the grid, as most values after GELU are zero.
+
+
+def _replace(
+    source: Any, layers: list[Any], weights: list[np.ndarray], lowest: np.ndarray, step: np.ndarray, mean: np.ndarray
+) -> None:
+    """The bias makes each layer's output exact at its mean input."""
+    ops = import_openvino().opset13
+    ends = [np.reshape(end, (1, 1, -1)).astype(np.float32) for end in (lowest, lowest + _LEVELS * step)]
+    codes = ops.fake_quantize(source, *ends, np.float32(0), np.float32(_LEVELS), _LEVELS + 1)
+    for layer, own in zip(layers, weights, strict=True):
+        scale = np.abs(own * step).max(axis=1, keepdims=True) / _WEIGHT_LEVELS + np.float32(1e-12)
+        rounded = np.round(own * step / scale).astype(np.int8)
+        bias = own @ mean - (rounded * scale) @ ((mean - lowest) / step)
+        product = ops.matmul(codes, ops.multiply(ops.convert(ops.constant(rounded), "f32"), scale), False, True)
+        layer.output(0).replace(ops.add(product, bias.astype(np.float32).reshape(1, 1, -1)).output(0))
