@@ -36,7 +36,7 @@ FIRST = "clip-b32"
 SPLITS = {
     "charades": {"charades/train": 1.0},
     "reels": {"reels/train": 0.8},
-    "actions": {"actions/day-train": 0.4, "actions/day-train-events": 0.4},
+    "actions": {"actions/day-train": 0.4, "actions/day-train-events": 0.4, "actions/pairs-train": 0.1},
     "swings": {"swings/train": 0.1},
     "basketball": {"basketball/court-train": 0.04, "basketball/broadcast-train": 0.04},
 }
@@ -89,7 +89,7 @@ def retrieval_sets(files):
     """
     for name in files:
         rows = rows_of(name)
-        if name.startswith("actions"):
+        if name.startswith("actions/day"):
             events = np.array([row.query for row in rows_of("actions/day-train-events")])
             yield rows, [row.query for row in rows], 2 * np.eye(len(rows)) - (events[:, None] == events)
         elif name.startswith("reels"):
@@ -173,7 +173,7 @@ def examples(prior, files):
             windows = [w for other in rows if (other.path, other.query) == (row.path, row.query) for w in other.windows]
             sets[name].append((scorer(number, footage, row.query), windows))
             clips += [(footage.features, row.query, row.windows[0])] * name.startswith("reels")
-            edited += [(footage.features, row.query, row.windows[0])] * name.startswith(("reels", "actions"))
+            edited += [(footage.features, row.query, row.windows[0])] * name.startswith(("reels", "actions/day"))
     spliced = {"plain": plain(), "dull": dull(edited[::3])} | (
         {"any length": any_length(clips), "long": long_videos(clips)} if clips else {}
     )

@@ -79,7 +79,7 @@ def test_indoor_to_outdoor_by_objects(official, cli):
 
 
 def test_indoor_to_outdoor_by_pictures(official):
-    write_film(official / "vidor/1.mp4", [("grass", 4)], rate=2)
+    write_film(official / "vidor/1.mp4", [("rocket", 4)], rate=2)
     write_film(official / "vidor/2.mp4", [("coffee", 4)], rate=2)
     whenwhere.split_indoor_outdoor(official / "vidstg", official / "out", media=official / "vidor")
     assert {row["video"] for row in load_rows(official / "out/target-test.jsonl")} == {"../vidor/1.mp4"}

@@ -27,3 +27,17 @@ def test_a_small_visitor_is_counted_in_any_wording(yard):
     for sentence, visits in zip(scan.sentences, [VISITS, VISITS, []], strict=True):
         assert [bout[2:4] for bout in scan.bouts if bout.query == sentence] == visits
     assert not whenwhere.scan(yard, ["a person"], fast=True).bouts
+
+
+def test_things_too_small_for_the_whole_frame_are_told_apart_where_they_move(tmp_path):
+    scene, passes = Image.open(FOOTAGE / "bricks.jpg").convert("RGB").resize((960, 540)), {3: "cat", 10: "coffee"}
+
+    def picture(seconds):
+        shown = scene.copy()
+        for start in (start for start in passes if start <= seconds < start + 3):
+            shown.paste(Image.open(FOOTAGE / f"{passes[start]}.jpg").resize((84, 60)), (int(40 * seconds), 400))
+        return Frame(seconds, np.asarray(shown))
+
+    write_video(file := tmp_path / "yard.mp4", map(picture, np.arange(0, 16, 0.25)), 4)
+    scan = whenwhere.scan(file, ["a cat", "a cup of coffee", "a dog"])
+    assert [bout[1:4] for bout in scan.bouts] == [("a cat", 3, 6), ("a cup of coffee", 10, 13)]

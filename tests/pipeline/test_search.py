@@ -110,7 +110,7 @@ def test_a_region_finds_a_small_subject_at_the_edge_of_a_still_scene(tmp_path):
         tmp_path / "camera/a.mp4", (Frame(t, np.asarray(visited if 12 <= t < 16 else scene)) for t in range(24)), 1
     )
     whenwhere.index(tmp_path / "camera", tmp_path / "library")
-    assert not whenwhere.search("a cat", tmp_path / "library").found
+    assert not whenwhere.search("a cat", tmp_path / "library", fast=True).found
     assert places(whenwhere.search("a cat", tmp_path / "library", region=(0.87, 0.84, 1, 1), every=True)) == {
         ("a.mp4", 12, 16)
     }

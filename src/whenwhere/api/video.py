@@ -143,12 +143,10 @@ class Video:
 
     def shots(self) -> list[Span]:
         """The (start, end) of each stretch between two cuts."""
-        from whenwhere.store.video_features import changes_of, remember
-        from whenwhere.video.structure import find_cuts
+        from whenwhere.store.video_features import video_structure
 
-        video = pictures_of(self.path)
-        cuts = remember(self.path, "cuts", lambda: video.times[find_cuts(changes_of(self.path, slice(None))[:, 0])])
-        return list(pairwise(np.unique([0, *cuts, video.duration]).round(3).tolist()))
+        duration, (edges, is_cut, _) = pictures_of(self.path).duration, video_structure(self.path)
+        return list(pairwise(np.unique([0, *edges[:-1][is_cut], duration]).round(3).tolist()))
 
     def tracks(self, subject: str, start: float = 0, end: float | None = None) -> list[Moment]:
         """A tube for each instance of a subject, such as "a person", in order of appearance. Their scores are 1."""

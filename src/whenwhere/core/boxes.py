@@ -36,3 +36,11 @@ def boxes_at(tube: np.ndarray | Sequence[Box], seconds: ArrayLike) -> np.ndarray
     """[T, 4] from a tube's [N, 5] entries: linear between them, and held before the first and after the last."""
     entries = np.asarray(tube, np.float64)
     return np.stack([np.interp(np.asarray(seconds), entries[:, 0], side) for side in entries.T[1:]], axis=-1)
+
+
+def squares_around(boxes: np.ndarray, size: tuple[int, int], margin: float) -> np.ndarray:
+    """A window around each of [N, 4] fractional boxes, square in pixels as far as a frame of this size allows."""
+    boxes = centred(boxes)
+    sides = np.minimum(1, (margin * (boxes[:, 2:] * size).max(axis=1, keepdims=True) + 2) / size)
+    corner = (boxes[:, :2] - sides / 2).clip(0, 1 - sides)
+    return np.column_stack([corner, corner + sides])

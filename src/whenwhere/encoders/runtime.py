@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 
 Network = Callable[..., list[np.ndarray]]
 _NETWORK = "network.xml"
+_loading = Lock()
+"""OpenVINO sets the locale to C while it loads, and two threads that do so at once leave it there."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def _openvino_network(folder: Path, build: Callable[[], Graph], int8: bool) -> N
     def convert(draft: Path) -> None:
         graph = build()
         log.info("Converting the model for this processor. This happens once.")
-        with warnings.catch_warnings(action="ignore"):
+        with _loading, warnings.catch_warnings(action="ignore"):
             model = openvino.convert_model(graph.module.eval(), example_input=graph.example, input=graph.shapes)
             openvino.save_model(model, draft / _NETWORK)
 
@@ -71,19 +74,22 @@ def _openvino_network(folder: Path, build: Callable[[], Graph], int8: bool) -> N
         from whenwhere.encoders.quantise import quantise
 
         log.info("Quantising the model for this processor. This happens once.")
-        quantise(model := cpu_runtime().read_model(original))
-        openvino.save_model(model, draft / _NETWORK, compress_to_fp16=False)
+        with _loading:
+            quantise(model := cpu_runtime().read_model(original))
+            openvino.save_model(model, draft / _NETWORK, compress_to_fp16=False)
+
+    def load() -> Any:
+        # Pinned threads would wait for the video decoder, and for any other process pinned to the same cores.
+        options = {"CACHE_DIR": str(folder), "ENABLE_CPU_PINNING": False}
+        with _loading:  # OpenVINO keeps a compiled copy for each spelling of the path.
+            return cpu_runtime().compile_model(folder.resolve() / _NETWORK, "CPU", options)
 
     ensure_part(folder, convert)
     if int8:
         original, folder = folder / _NETWORK, folder.with_name(f"{folder.name}-int8")
         ensure_part(folder, quantised)
-    file = folder.resolve() / _NETWORK  # OpenVINO keeps a compiled copy for each spelling of the path.
-    # Pinned threads would wait for the video decoder, and for any other process pinned to the same cores.
-    # The compiled copy refers to the converted weights, and does not repeat them.
-    options = {"CACHE_DIR": str(folder), "CACHE_MODE": "OPTIMIZE_SIZE", "ENABLE_CPU_PINNING": False}
     loader = ThreadPoolExecutor(1)  # Loading takes half a second, during which the caller gets on.
-    compiled = loader.submit(cpu_runtime().compile_model, file, "CPU", options)
+    compiled = loader.submit(load)
     loader.shutdown(wait=False)
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:

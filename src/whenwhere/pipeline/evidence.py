@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from whenwhere.pipeline.fixed_camera import against_empty_scene, settled, sight,
 from whenwhere.pipeline.footage import Footage
 from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.second_stage import RERANKER, Samples, is_available, rerank
+from whenwhere.pipeline.small_motion import SmallMotion
 
 _NO_DETECTOR = "The detector is not available, so a fixed camera's counts are less sure."
 _EXCLUDED_ODDS = 0.3
@@ -36,6 +38,7 @@ class Evidence:
         self.model, self.footage, self.videos, self.samples, self.question = model, footage, videos, samples, question
         self.queries = queries = [query.unadapted() for query in question.all()]
         self.gains = [rerank(own, chosen, queries, model) for own, chosen in zip(footage, samples, strict=True)]
+        self._small_motion = cache(lambda own, video, *take: SmallMotion(own, video, slice(*take)))
         everything = np.concatenate(self.gains)
         self.usual = everything.mean(axis=0).clip(max=0) if len(everything) else np.zeros(len(queries))
         """[Q], the gain of a step unlike any sample. It must not overtake the samples for want of being looked at."""
@@ -72,24 +75,27 @@ class Evidence:
         return odds - first
 
     def _on_fixed_take(self, piece: int, video: TemporalMap, take: slice, odds: np.ndarray, column: int) -> np.ndarray:
-        """The take's log-odds: by the detector if it is sure, or else against the empty scene, with crops."""
+        """The take's log-odds: by the detector if it is sure, or else against the empty scene, and by crops."""
         footage, samples, query = self.footage[piece], self.samples[piece], self.queries[column]
         inside = np.flatnonzero((samples.steps >= take.start) & (samples.steps < take.stop))
         likeliest = np.sort(inside[np.argsort(-odds[samples.steps[inside]])[:_PROBES]])
         can_detect = (
             len(inside) and query.text and query.picture is None and is_available(DEFAULT_DETECTOR, _NO_DETECTOR)
         )
-        if not can_detect or not (probe := sight(footage, samples.times[likeliest], query.text)):
-            return against_empty_scene(odds[take])
-        steps = samples.take(likeliest).copies(video.vectors[take])
-        if probe.is_sure(steps) and (sighting := sight(footage, samples.times[inside], query.text)):
+        probe = sight(footage, samples.times[likeliest], query.text) if can_detect else None
+        is_sure = probe and probe.is_sure(samples.take(likeliest).copies(video.vectors[take]))
+        if is_sure and (sighting := sight(footage, samples.times[inside], query.text)):
             return settled(odds[take], samples.take(inside).spread(video, take, sighting.subject, None), query.text)
         closer = [
             rerank(replace(footage, region=crop), samples.take(likeliest[[n]]), [query], self.model)[0, 0]
             - self.gains[piece][likeliest[n], column]
-            for n, crop in enumerate(probe.crops() if swing(odds[take])[2] and not footage.region else [])
+            for n, crop in enumerate(probe.crops() if probe and swing(odds[take])[2] and not footage.region else [])
         ]
-        return against_empty_scene(odds[take], float(np.median(closer or 0)))
+        whole = against_empty_scene(odds[take], float(np.median(closer or 0)))
+        if not len(inside) or not query.text or query.picture is not None or footage.region:
+            return whole
+        stronger = CorrectedPrior(RERANKER, self.model.prior).encode_text(query.text)
+        return np.maximum(whole, self._small_motion(footage, video, take.start, take.stop).odds(stronger))
 
 
 def can_rerank(model: CorrectedPrior, footage: Sequence[Footage]) -> bool:

@@ -16,7 +16,7 @@ from whenwhere.models.moment.wording import asks_presence, subject_and_predicate
 from whenwhere.pipeline.footage import Footage
 from whenwhere.store.close_looks import detect
 
-_EMPTY_ODDS, _PULL = -2.5, 0.7
+EMPTY_ODDS, _PULL = -2.5, 0.7
 """The log-odds that an empty scene should have, and the share of the way that a take is shifted towards that."""
 _SWING = (1.5, 3.0)
 """The shift grows from none to all as the take's best steps stand this far above its empty scene."""
@@ -75,7 +75,7 @@ def against_empty_scene(odds: np.ndarray, closer: float = 0) -> np.ndarray:
     """
     empty, best, share = swing(odds)
     rise = ((odds - empty) / (best - empty + 1e-6)).clip(0, 1)
-    return odds + share * (_PULL * (_EMPTY_ODDS - empty) + rise * np.clip(closer, 0, _MOST_CLOSER))
+    return odds + share * (_PULL * (EMPTY_ODDS - empty) + rise * np.clip(closer, 0, _MOST_CLOSER))
 
 
 def sight(footage: Footage, times: np.ndarray, sentence: str) -> Sighting | None:

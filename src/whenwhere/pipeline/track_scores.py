@@ -1,11 +1,10 @@
 """Scoring a video's tracks against a sentence: by the detector for all of them, and by their crops for the likely."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from whenwhere.core.boxes import area, centred, intersection
+from whenwhere.core.boxes import area, intersection, squares_around
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.detector import Detector, Regions
 from whenwhere.encoders.dual import load_encoder
@@ -118,7 +117,9 @@ class TrackScorer:
         seconds = np.concatenate([times[track.frames[own]] for track, own in zip(tracks, picks, strict=True)])
         boxes = np.concatenate([track.boxes[own] for track, own in zip(tracks, picks, strict=True)])
         self.encoder.preload_text()
-        crops = encode_windows(path, self.encoder, seconds, _squares(path, boxes, choice.crop_margin))
+        crops = encode_windows(
+            path, self.encoder, seconds, squares_around(boxes, open_video(path).size, choice.crop_margin)
+        )
         things = [f"a {phrase or 'thing'}" for phrase in (wording.subject, wording.kind, *wording.other_colours)]
         texts = np.stack([text.vector for text in self.encoder.encode_texts([wording.sentence, *things])])
         scores = choice.crop_scale * crops.astype(np.float32) @ texts.T
@@ -137,14 +138,6 @@ def _spread(indices: np.ndarray, stride: int, most: int) -> np.ndarray:
     """About one in `stride` of them, evenly, but at least one and at most `most`."""
     count = int(np.clip(round(len(indices) / stride), 1, most))
     return indices[((np.arange(count) + 0.5) * len(indices) / count).astype(int)]
-
-
-def _squares(path: Path, boxes: np.ndarray, margin: float) -> np.ndarray:
-    """A window around each of [N, 4] boxes, square in pixels as far as the frame allows."""
-    size, boxes = np.array(open_video(path).size), centred(boxes)
-    sides = np.minimum(1, (margin * (boxes[:, 2:] * size).max(axis=1, keepdims=True) + 2) / size)
-    corner = (boxes[:, :2] - sides / 2).clip(0, 1 - sides)
-    return np.column_stack([corner, corner + sides])
 
 
 def _distinct(tracks: list[ScoredTrack], strength: Measure) -> list[ScoredTrack]:

@@ -33,7 +33,7 @@ def cuts_between(path: Path, start: float, end: float) -> np.ndarray:
     """The times of the cuts from `start` to `end`, by the test on which moments end."""
     if is_costly(video := open_video(path)):
         times, thumbnails = _thumbnails(path, start, end, structure.THUMBNAIL)
-        cuts = times[structure.find_cuts(structure.frame_changes(thumbnails, video.rate)[:, 0])]
+        cuts = times[structure.find_cuts(structure.frame_changes(thumbnails, video.rate)[:, 0], video.rate)]
     else:
         edges, is_cut, _ = video_structure(path)
         cuts = edges[:-1][is_cut]

@@ -15,6 +15,8 @@ SECONDS_PER_STEP, _LEAST_STEPS = 1.0, 12
 """A brief video has shorter steps, down to a quarter of a second, so that a moment can still be told inside it."""
 CUT_DIFFERENCE, _CUT_RATIO = 0.65, 1.4
 """A cut: a difference that 99% of true cuts exceed, standing above its neighbours' even at 3 frames a second."""
+_SLIDES_RATE = 0.7
+"""Below so many frames a second, as in a slide show, every frame may be a cut, and none need stand out."""
 _JUMP, _JUMP_RATIO = 0.25, 5.0
 """A jump cut, or a thing that appears at once: a smaller difference, far above its neighbours'."""
 _FLOOR = 0.03
@@ -25,7 +27,7 @@ _MOVED = 0.25
 """A pixel has moved if it changes by this share of the picture's contrast."""
 _CONTRAST = (12, 48)
 """The limits of that contrast, in grey levels: noise on a blank picture is not motion."""
-_STILL_SHARE, _STILL_SECONDS = 0.001, 1.0
+STILL_SHARE, _STILL_SECONDS = 0.001, 1.0
 """A scene is still while under three thumbnail pixels move, for at least this long."""
 _BATCH = 512
 
@@ -63,20 +65,20 @@ def frame_changes(thumbnails: Iterable[np.ndarray], rate: float) -> np.ndarray:
     return np.concatenate(parts, dtype=np.float32)
 
 
-def find_cuts(differences: np.ndarray) -> np.ndarray:
+def find_cuts(differences: np.ndarray, rate: float) -> np.ndarray:
     """The frames that start a new shot, from [F] differences."""
     around = sliding_window_view(np.pad(differences, 3, "reflect" if len(differences) > 1 else "edge"), 7)
     ratio = differences / ((around.sum(axis=1) - differences) / 6 + _FLOOR)
-    is_cut = ((differences > CUT_DIFFERENCE) & (ratio > _CUT_RATIO)) | ((differences > _JUMP) & (ratio > _JUMP_RATIO))
-    return np.flatnonzero(is_cut)
+    is_cut = (differences > CUT_DIFFERENCE) & ((ratio > _CUT_RATIO) | (rate < _SLIDES_RATE))
+    return np.flatnonzero(is_cut | ((differences > _JUMP) & (ratio > _JUMP_RATIO)))
 
 
 def find_boundaries(times: np.ndarray, changes: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The frames that follow a cut, those where a still scene starts or stops moving, and the [F] motion."""
-    cuts, motion, lag = find_cuts(changes[:, 0]), changes[:, 1].copy(), _lag(rate)
+    cuts, motion, lag = find_cuts(changes[:, 0], rate), changes[:, 1].copy(), _lag(rate)
     for first, last in pairwise([0, *cuts.tolist(), len(times)]):  # These frames were compared with another shot's.
         motion[first : min(first + lag, last)] = motion[first + lag] if first + lag < last else 0
-    runs = np.flatnonzero(np.diff(motion < _STILL_SHARE, prepend=False, append=False)).reshape(-1, 2)
+    runs = np.flatnonzero(np.diff(motion < STILL_SHARE, prepend=False, append=False)).reshape(-1, 2)
     runs = runs[times[runs[:, 1] - 1] - times[runs[:, 0]] >= _STILL_SECONDS]
     rests = np.union1d(np.where(np.isin(runs[:, 0], cuts), 0, runs[:, 0] - lag), runs[:, 1])
     rests = rests[(rests > 0) & (rests < len(times))]

@@ -17,6 +17,8 @@ _SAME_VIEW = 0.75
 """Unrelated pictures have a higher cut score than this."""
 _SCENE_DISTANCE = 0.1
 """Shots that are this close are of one scene, however poor the footage."""
+_BREAK_STEPS, _BREAK_DISTANCE, _BREAK_SLOPE = 3, 0.9, 8
+"""A logistic fit to the joins of the training reels, rounded."""
 _MONTAGE_RATE, _BRIEF_VIDEO = (9, 15), (10, 18)
 """The scenes a minute, and the seconds, over which a video becomes a montage, and ceases to be brief."""
 _BRIEF_SHOT, _LONG_SHOT = 3.5, 20
@@ -92,6 +94,17 @@ class TemporalMap:
             usual = max(np.median(1 - (some @ some.T)[np.triu_indices(len(some), 1)]), _SCENE_DISTANCE)
             scene[cuts] = ((1 - np.einsum("sd,sd->s", shots[1:], shots[:-1])) / usual).clip(0, 1) ** 2
         return scene
+
+    @cached_property
+    def breaks(self) -> np.ndarray:
+        """[T + 1], the chance that each cut ends a sequence of shots.
+
+        It compares a few steps on either side, less the video's mean, and so looks past a brief cutaway.
+        """
+        if not self.is_cut.any():
+            return np.zeros(len(self) + 1)
+        distance = _distance(unit(self.vectors - self.vectors.mean(axis=0)), _BREAK_STEPS)
+        return self.is_cut / (1 + np.exp(_BREAK_SLOPE * (_BREAK_DISTANCE - distance)))
 
     def _respects_cuts(self) -> np.ndarray:
         """[N]. No candidate ends inside a brief shot, nor strays over a cut into part of an ordinary one."""

@@ -14,6 +14,7 @@ from whenwhere.models.moment.temporal_map import TemporalMap
 
 _USUAL_SECONDS = 8.0
 """The median length of a moment in Charades-STA."""
+_TRIMMED_SECONDS = (2.5, 4.0)
 _PART = 2**15
 """The candidates of a long video are worked through in parts of this size, to bound memory."""
 
@@ -150,6 +151,22 @@ def scene_ends(spans: Spans) -> np.ndarray:
     return spans.video.scene[spans.first] + spans.video.scene[spans.last]
 
 
+def break_ends(spans: Spans) -> np.ndarray:
+    """The same, with each cut weighted by the chance that it ends a sequence."""
+    return spans.video.breaks[spans.first] + spans.video.breaks[spans.last]
+
+
+def whole_sequences(spans: Spans) -> np.ndarray:
+    """The product of those chances, for whole shots. An end of the video is a sure one."""
+    breaks = np.pad(spans.video.breaks[1:-1], 1, constant_values=1)
+    return spans.is_shots * breaks[spans.first] * breaks[spans.last]
+
+
+def whole_clip(spans: Spans) -> np.ndarray:
+    """Whether the span is all of a video so short that it was probably trimmed to one action."""
+    return (spans.steps == len(spans.video)) * np.interp(np.ptp(spans.video.edges), _TRIMMED_SECONDS, (1, 0))
+
+
 def whole_shots(spans: Spans) -> np.ndarray:
     return spans.is_shots * 1.0
 
@@ -167,6 +184,11 @@ def inner_cuts(spans: Spans) -> np.ndarray:
 def inner_scenes(spans: Spans) -> np.ndarray:
     """The same, with each cut weighted by how far it changes the scene."""
     return np.log1p(spans.inner_sum(spans.video.scene).clip(min=0))
+
+
+def inner_breaks(spans: Spans) -> np.ndarray:
+    """log(1 − log P(no cut inside the span ends a sequence))."""
+    return np.log1p(spans.inner_sum(-np.log1p(-0.98 * spans.video.breaks)).clip(min=0))
 
 
 def motion(spans: Spans) -> np.ndarray:
@@ -193,6 +215,7 @@ VIDEO_TERMS: dict[str, Term] = {
     for group in [
         (cuts, changes, ends, activity, length, odd_length, odd_share),
         (cut_ends, scene_ends, whole_shots, shots_length, inner_cuts, inner_scenes, motion),
+        (break_ends, whole_sequences, inner_breaks, whole_clip),
     ]
     for term in group
 }
