@@ -20,8 +20,10 @@ from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Fraction, Settings
 from whenwhere.core.spans import Span
+from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.events import MINED_RIDGE, TARGET, Domain, Examples
 from whenwhere.models.moment.inputs import windows
+from whenwhere.models.moment.wording import opposite
 from whenwhere.pipeline.footage import Footage
 from whenwhere.pipeline.learning import event_adapter, event_name, labelled_examples, sampled_steps
 from whenwhere.pipeline.question import Question
@@ -29,7 +31,7 @@ from whenwhere.pipeline.scanning import MAX_SENTENCES
 from whenwhere.training.findings import Findings
 from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.protocol import Run, Technique, footage_group
-from whenwhere.training.selection import FOLDS, LABEL_FREE_Z, Candidate, paired_test
+from whenwhere.training.selection import FOLDS, LABEL_FREE_Z, Candidate, deal_folds, paired_test
 
 _SEGMENT_STEPS, _WINDOW_STEPS = 3, 120
 _PICTURE_STEPS, _FEATURE_STEPS = 2000, 30_000
@@ -38,6 +40,8 @@ _MOST_PAIRS, _LEAST_Z = 24, 1.0
 """An event mines no more segments than this, and only those that stand out for it, since most footage may show none."""
 _RECURRING = 4
 """A sentence of paired or labelled rows is an event once it has this many rows."""
+_REWORDING, _REWORDING_LEAD = 0.6, 0.1
+"""A sentence's centred cosine to an event, and its lead on the next, at which 97% of `actions/day-train` are right."""
 
 
 class Segments(NamedTuple):
@@ -73,10 +77,11 @@ class Events(Technique):
         segments, source = _segments(run, texts), _source_examples(run, texts)
         domain = Domain(segments.vectors, [examples.vectors for examples in source])
         shifts = -self.options.centring * (segments.odds.mean(axis=0) - segments.odds.mean())
-        candidate = _recurrence(run, segments, shifts, domain, source, texts, self.options.share)
         if (contrast := _contrast(segments.odds)) < self.options.least_contrast:
             reason = f"the encoders can hardly tell these events apart here (a contrast of {contrast:.2f})"
-            candidate = replace(candidate, passed=False, reason=reason)
+            candidate = Candidate("", 0, 0, 0, labelled=False, passed=False, reason=reason)
+        else:
+            candidate = _recurrence(run, segments, shifts, domain, source, texts, self.options.share)
         may_mine, labels = candidate.passed or not run.settings.fallback, sum(len(own.vectors) for own in source)
         centred, pairs = segments.vectors - domain.mean, [np.zeros(0, int)] * len(texts)
         for remaining in range(self.options.rounds * may_mine, -1, -1):
@@ -147,18 +152,32 @@ def _event_list(run: Run[CorrectionTask]) -> list[str]:
 
 
 def _source_examples(run: Run[CorrectionTask], texts: Sequence[str]) -> list[Examples]:
-    """For each event, the source's labels of that sentence, centred on the source's own mean."""
+    """For each event, the source's labels of it, centred on the source's own mean."""
     model, examples = run.task.model, [*run.source, *run.validation]
     clips = {example.clip: None for example in examples}
     mean = sampled_steps(clip.vectors for clip in clips).mean(axis=0) if clips else np.zeros(model.bank.shape[1])
     labels = run.task.labels(examples)
+    events = _events_named(model, Counter(event_name(own.sentence) for own in labels), texts)
     return [
-        labelled_examples(model, text, [own for own in labels if event_name(own.sentence) == text], mean)
+        labelled_examples(model, text, [own for own in labels if events[event_name(own.sentence)] == text], mean)
         for text in texts
     ]
 
 
+def _events_named(model: CorrectedPrior, counts: Counter[str], texts: Sequence[str]) -> dict[str, str]:
+    """Each of the source's sentences, or the event that it plainly rewords. One that recurs is an event of its own."""
+    choices = list(dict.fromkeys([*texts, *filter(None, map(opposite, texts))]))
+    anchors, named = unit(np.stack([model.encode_text(text).centred for text in choices])), {}
+    for sentence, count in counts.items():
+        similarities = anchors @ unit(model.encode_text(sentence).centred)
+        second, best = np.sort(similarities)[-2:]
+        rewords = sentence not in texts and count < _RECURRING and best > max(_REWORDING, second + _REWORDING_LEAD)
+        named[sentence] = choices[similarities.argmax()] if rewords else sentence
+    return named
+
+
 def _segments(run: Run[CorrectionTask], texts: Sequence[str]) -> Segments:
+    run.task.model.prepare(texts)
     question, places, vectors, odds = Question([*map(run.task.model.encode_text, texts)]), [], [], []
     for path, footage in _windows(run):
         evidence = run.task.finder.examine([footage], question, floor=-np.inf)
@@ -207,8 +226,7 @@ def _recurrence(
         centred - centred @ basis @ basis.T,
         [footage_group(path, span[0]) for path, span in segments.places],
     )
-    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
-    folds, pairs = np.array([numbers[group] % FOLDS for group in groups]), mutual_pairs(segments.odds + shifts, share)
+    folds, pairs = deal_folds(groups), mutual_pairs(segments.odds + shifts, share)
     gains, witnesses = [0.0], [groups[0]]
     for fold in range(FOLDS):
         fitted = [

@@ -1,9 +1,12 @@
-"""Fitting a query adapter to labels: those of `train`, or the `--labels` of `adapt`. This is ours."""
+"""Fitting a query adapter to labels: those of `train` or, in `adapt`, `--labels` and a like source's. Ours."""
 
+import numpy as np
 from torch import Tensor
 
 from whenwhere.adaptation._regression import Mix, add_adapter
+from whenwhere.core.features import unit
 from whenwhere.core.settings import Settings
+from whenwhere.training.findings import evenly
 from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.protocol import Run, Technique
 from whenwhere.training.selection import Candidate
@@ -11,6 +14,7 @@ from whenwhere.training.selection import Candidate
 _MOMENT_WEIGHT, _POSITION_WEIGHT = 0.7, 2
 _LEAST_SENTENCES = 40  # It changes every sentence, so cross-validation must have met many that it was not fitted on.
 _SHRINKAGE_ROWS = 200  # A moment's mean embedding takes more labels to learn than its position does.
+_ALIKE, _COMPARED = 0.75, 1000  # A centred cosine, and the most sentences of each domain that are compared.
 
 
 class LabelCalibration(Technique):
@@ -26,7 +30,8 @@ class LabelCalibration(Technique):
 
         The adapter learns much the same from them, which would count twice, so beside it that residual is halved.
         """
-        examples = [e for e in (run.labelled if run.adapts else [*run.source, *run.validation]) if not e.absent]
+        source = [*run.source, *run.validation] if not run.adapts or _shares_sentences(run) else []
+        examples = [example for example in [*source, *run.labelled] if not example.absent]
         if not run.settings.epochs or len({e.phrase.text for e in examples}) < _LEAST_SENTENCES * (
             run.adapts or not run.trains_network
         ):
@@ -41,3 +46,14 @@ class LabelCalibration(Technique):
     def _interpolate(self, trained: list[Tensor], share: float) -> None:
         for parameter, start, end in zip(self.outputs, self.start, trained, strict=True):
             parameter.copy_(start.lerp(end, share))
+
+
+def _shares_sentences(run: Run[CorrectionTask]) -> bool:
+    """Whether most of the target's sentences have a like one in the source. Another source's habits do harm."""
+    if not run.source or not (run.paired or run.footage.is_described) or run.trains_network:
+        return False
+    target, source = (
+        unit(np.stack([run.task.model.encode_text(text).centred for text in evenly(texts, _COMPARED)]))
+        for texts in (run.footage.sentences, [example.phrase.text for example in run.source])
+    )
+    return bool(np.median((target @ source.T).max(axis=1)) > _ALIKE)

@@ -81,8 +81,11 @@ class Criterion:
 
 
 def folds_of(task: Task, examples: Sequence[Any]) -> np.ndarray:
-    """[N]. The task's groups are dealt out evenly, in an order that depends on nothing but their names."""
-    groups = [task.group(example) for example in examples]
+    return deal_folds([task.group(example) for example in examples])
+
+
+def deal_folds(groups: Sequence[str]) -> np.ndarray:
+    """[N]. The groups are dealt out evenly, in an order that depends on nothing but their names."""
     order = sorted(set(groups), key=lambda group: hashlib.sha256(group.encode()).digest())
     fold = {group: place % FOLDS for place, group in enumerate(order)}
     return np.array([fold[group] for group in groups], int)
