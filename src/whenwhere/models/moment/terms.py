@@ -1,6 +1,6 @@
 """The named terms whose weighted sum is a candidate span's logit. These are ours, not the paper's.
 
-To add one, write it here and name it in `benchmarks/fit_prior.py`, which fits the weights. r is the [T] relevance
+To add one, write it here, and fit the weights with `benchmarks/accuracy/fit_prior.py`. r is the [T] relevance
 of the steps, with mean zero. The terms' own constants set only their shapes, and the fitted weights their scales.
 """
 

@@ -2,10 +2,9 @@
 
 import logging
 
-from evaluation_data import data_folder
-from seeds import SEEDS, over_seeds, print_table
-
 import whenwhere
+from benchmarks.accuracy.seeds import SEEDS, over_seeds, print_table
+from benchmarks.evaluation_data import data_folder
 
 if __name__ == "__main__":
     logging.getLogger("whenwhere").setLevel(logging.ERROR)

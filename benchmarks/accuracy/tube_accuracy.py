@@ -4,8 +4,8 @@ import argparse
 import logging
 
 import numpy as np
-from evaluation_data import data_folder
 
+from benchmarks.evaluation_data import data_folder
 from whenwhere.datasets.rows import read_rows
 from whenwhere.evaluation.report import score_rows, summarise
 from whenwhere.metrics.tubes import tube_scores

@@ -1,4 +1,4 @@
-"""Finding phrases in speech: `python benchmarks/speech.py [MODEL] [MUSIC_FILE ...]`.
+"""Finding phrases in speech: `python -m benchmarks.accuracy.speech [MODEL] [MUSIC_FILE ...]`.
 
 The lecture is real. The other speech is made by Flite (Debian's `flite`), which also says when each word is spoken.
 The script and its paraphrases are model-written, and the thresholds of matching were chosen on them.
@@ -15,8 +15,8 @@ from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
-from evaluation_data import data_folder
 
+from benchmarks.evaluation_data import data_folder
 from whenwhere.api.speech import transcript
 from whenwhere.core.files import cache_root
 from whenwhere.core.spans import span_iou

@@ -1,6 +1,6 @@
 """On a GPU: agreement with the CPU, frames a second, and the tube preset `paper` adapting at its full size.
 
-`python benchmarks/gpu.py [FRAMES] [SHORT_SIDE]`. On a CPU it runs too, which at a small size checks the script.
+`python -m benchmarks.speed.gpu [FRAMES] [SHORT_SIDE]`. On a CPU it runs too, which at a small size checks the script.
 """
 
 import json
@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from camera_footage import footage
 from stcat_speed import paper_model
-from timing import row
 
 import whenwhere
+from benchmarks.speed.camera_footage import footage
+from benchmarks.speed.timing import row
 from whenwhere.encoders.detector import load_detector
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.hardware import device_name

@@ -6,9 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from evaluation_data import data_folder
-
 import whenwhere
+from benchmarks.evaluation_data import data_folder
 
 NETWORK = {"backbone": "microsoft/resnet-50", "frames": 8, "short_side": 96, "boundary_sigma": 0.5}
 RECIPE = {

@@ -1,6 +1,6 @@
 """Adapting the default model to recurring events, and learning from a few labels. Every run is deterministic.
 
-python benchmarks/event_adaptation.py [cctv|dark|labels|harm ...]
+python -m benchmarks.accuracy.event_adaptation [cctv|dark|labels|harm ...]
 """
 
 import json
@@ -10,10 +10,10 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-from evaluation_data import data_folder
-from untrained import first_spans, percent, rows_of
 
 import whenwhere
+from benchmarks.accuracy.untrained import first_spans, percent, rows_of
+from benchmarks.evaluation_data import data_folder
 from whenwhere.core.spans import span_iou
 from whenwhere.evaluation.counting import score_counting
 from whenwhere.pipeline.answers import answer_rows, load_finder

@@ -10,12 +10,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from camera_footage import footage
-from evaluation_data import data_folder
 from fastapi.testclient import TestClient
-from timing import ours, row, unseen
 
 import whenwhere
+from benchmarks.evaluation_data import data_folder
+from benchmarks.speed.camera_footage import footage
+from benchmarks.speed.timing import ours, row, unseen
 from whenwhere.api.workspace import Workspace
 from whenwhere.web.app import make_app
 from whenwhere.web.guard import Guard

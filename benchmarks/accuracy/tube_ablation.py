@@ -8,10 +8,10 @@ import logging
 from pathlib import Path
 
 import numpy as np
-from evaluation_data import data_folder
-from seeds import SEEDS, over_seeds, print_table
 
 import whenwhere
+from benchmarks.accuracy.seeds import SEEDS, over_seeds, print_table
+from benchmarks.evaluation_data import data_folder
 
 BASE = ["teacher", "adversarial", "threshold"]
 VARIANTS = {"AFA + TFT": [], "+ GBA": ["graph"], "+ TEX": ["expansion"], "+ both": ["graph", "expansion"]}

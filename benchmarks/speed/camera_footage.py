@@ -4,13 +4,17 @@ Files are kept in runs/footage. Longer ones repeat 150 seconds of packets.
 """
 
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import av
 import numpy as np
 
+from benchmarks.evaluation_data import data_folder
 from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.datasets.rows import read_rows
 from whenwhere.video.folder import read_picture
+from whenwhere.video.reader import open_video
 
 FOLDER, RATE = Path("runs/footage"), 30
 SHOTS = [("bricks", 22), ("coffee", 13), ("grass", 19), ("astronaut", 17), ("galaxies", 26), ("cat", 8)]
@@ -38,26 +42,37 @@ def pictures(size, still):
             yield np.concatenate([luma.ravel(), view[1:, ::2, ::2].ravel()]).reshape(-1, width)
 
 
-def footage(seconds=150, height=720, keyframe_seconds=3, still=False):
-    file = FOLDER / f"{seconds}s-{height}p-key{keyframe_seconds}{'-still' * still}" / "video.mp4"
+def real_pictures(size):
+    """The raw Charades videos, which are hand-held, end to end."""
+    videos = map(
+        open_video, sorted({row.path for row in read_rows(data_folder() / "charades/videos.jsonl", labelled=False)})
+    )
+    frames = (frame for video in videos for frame in video.frames(np.arange(0, video.duration, 1 / RATE), size))
+    for frame in islice(frames, 150 * RATE):
+        yield av.VideoFrame.from_ndarray(frame.pixels, "rgb24").to_ndarray(format="yuv420p")
+
+
+def footage(seconds=150, height=720, keyframe_seconds=3, still=False, real=False):
+    file = FOLDER / f"{seconds}s-{height}p-key{keyframe_seconds}{'-still' * still}{'-real' * real}" / "video.mp4"
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name(".draft.mp4")
         if seconds == 150:
-            _encode(draft, (height * 16 // 9, height), keyframe_seconds, still)
+            size = height * 16 // 9, height
+            _encode(draft, size, keyframe_seconds, real_pictures(size) if real else pictures(size, still))
         else:
-            _repeat(footage(150, height, keyframe_seconds, still), draft, seconds)
+            _repeat(footage(150, height, keyframe_seconds, still, real), draft, seconds)
         draft.rename(file)
     return file
 
 
-def _encode(file, size, keyframe_seconds, still):
+def _encode(file, size, keyframe_seconds, planes):
     settings = f"keyint={keyframe_seconds * RATE}:scenecut=0"
     with av.open(file, "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "superfast", "crf": "23", "x264-params": settings})
         stream.width, stream.height = size
         stream.thread_type = "FRAME"
-        for picture in pictures(size, still):
+        for picture in planes:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "yuv420p")))
         container.mux(stream.encode())
 

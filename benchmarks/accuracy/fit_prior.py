@@ -1,6 +1,6 @@
 """Fit the prior by maximum likelihood, on the training splits only.
 
-    python benchmarks/fit_prior.py OUT.json [SET]
+    python -m benchmarks.accuracy.fit_prior OUT.json [SET]
 
 With the name of a set, that set is left out. A step's log-odds are fitted for each encoder, and then a
 span's logit. Spliced videos keep the span weights right for events of 2 s to 3 min.
@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from evaluation_data import data_folder
-from spliced_videos import any_length, dull, long_videos, plain
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from benchmarks.accuracy.spliced_videos import any_length, dull, long_videos, plain
+from benchmarks.evaluation_data import data_folder
 from whenwhere.core.features import bank_statistics, unit
 from whenwhere.core.spans import coverage, span_iou
 from whenwhere.datasets.rows import read_rows

@@ -1,7 +1,7 @@
 """Four sentences on one clip with preset `paper`, beside a plain float32 pass for each sentence.
 
 The network has the paper's sizes, with ResNet-101, and random weights, which cost the same as trained ones.
-`python benchmarks/stcat_speed.py [FRAMES]`
+`python -m benchmarks.speed.stcat_speed [FRAMES]`
 """
 
 import sys
@@ -10,9 +10,9 @@ import time
 import numpy as np
 import torch
 import transformers
-from camera_footage import footage
-from timing import row
 
+from benchmarks.speed.camera_footage import footage
+from benchmarks.speed.timing import row
 from whenwhere.encoders.hub import model_files
 from whenwhere.models.tube.pixels import PixelModel, PixelNetwork, Pretrained, as_pixels
 from whenwhere.models.tube.sampling import even_frames, fitted

@@ -1,6 +1,6 @@
 """The untrained model's accuracy: moments, exact ends, fixed cameras, a library, and absent things.
 
-python benchmarks/untrained.py [moments|counting|fixed|library|framing ...] [--split train] [--fast] [--prior FILE]
+Name any of the tables moments, counting, fixed, library and framing. See --help for the options.
 """
 
 import argparse
@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from evaluation_data import data_folder
 
 import whenwhere
+from benchmarks.evaluation_data import data_folder
 from whenwhere.api.search import Searcher
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.rows import read_rows

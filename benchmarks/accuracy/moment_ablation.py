@@ -10,11 +10,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from evaluation_data import data_folder
-from seeds import SEEDS, over_seeds, print_table
 
 import whenwhere
 import whenwhere.api.train
+from benchmarks.accuracy.seeds import SEEDS, over_seeds, print_table
+from benchmarks.evaluation_data import data_folder
 
 RUNS = Path("runs/moment-ablation")
 SOURCE = "actions/day-train-events.jsonl"

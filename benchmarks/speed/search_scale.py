@@ -1,4 +1,4 @@
-"""A warm search of many hours, beside an exact float32 scan: `python benchmarks/search_scale.py [HOURS]`.
+"""A warm search of many hours, beside an exact float32 scan: `python -m benchmarks.speed.search_scale [HOURS]`.
 
 The library is the training videos' real features in a new order each hour, with noise on each video and each step.
 """
@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from evaluation_data import data_folder
-from timing import ours, row
 
+from benchmarks.evaluation_data import data_folder
+from benchmarks.speed.timing import ours, row
 from whenwhere.api.search import Searcher
 from whenwhere.core.features import VideoFeatures, bank_statistics, unit
 from whenwhere.datasets.rows import read_rows

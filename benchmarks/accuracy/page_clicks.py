@@ -1,4 +1,4 @@
-"""What ten clicks in the page teach: `python benchmarks/page_clicks.py [--fast] [FOLDER]`.
+"""What ten clicks in the page teach: `python -m benchmarks.accuracy.page_clicks [--fast] [FOLDER]`.
 
 For each event of `actions/`, a simulated user labels the first unlabelled result in the training videos, ten times,
 from the true labels. The event's average precision is measured on the test videos, which are from other films and get
@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from evaluation_data import data_folder
 from fastapi.testclient import TestClient
 
 import whenwhere
+from benchmarks.evaluation_data import data_folder
 from whenwhere.api.workspace import Workspace
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.rows import read_rows

@@ -1,6 +1,6 @@
 """One round of mining at ActivityNet's size, beside scoring every pair by Eq. 6, extrapolated from a sample.
 
-`python benchmarks/mining_scale.py [default|paper] [SHARE]` runs that share of the 10,000 videos and 37,000 sentences.
+Given `default` or `paper`, and a share, it runs that share of the 10,000 videos and 37,000 sentences.
 Features and weights are random, which costs the same.
 """
 
@@ -10,8 +10,8 @@ import time
 
 import numpy as np
 import torch
-from timing import row
 
+from benchmarks.speed.timing import row
 from whenwhere.core.features import unit
 from whenwhere.models.moment.correction import CorrectionNetwork
 from whenwhere.models.moment.inputs import BOUNDARY_CUES, Clip, PriorClip, PriorTokens, TokenFeatures
