@@ -96,6 +96,15 @@ def test_a_source_teaches_what_mining_cannot(planted, tmp_path):
     assert whenwhere.evaluate(planted / "target/rows.jsonl", model=model).gains["untrained"]["R1@0.5"] > 50
 
 
+def test_a_source_counts_where_it_rewords_an_event(cage, tmp_path):
+    wordings = ["a white mouse is drinking", "the small mouse drinks water", "a man rides a horse", "it snows"]
+    own = [row for row in load_rows(cage / "train/rows.jsonl") if row["query"] == SENTENCES[0]]
+    rows = [row | {"query": text} for row, text in zip(own, 2 * wordings, strict=False)]
+    (tmp_path / "s.txt").write_text("\n".join(SENTENCES))
+    given = {"sentences": tmp_path / "s.txt", "source": write_rows(cage / "train/reworded.jsonl", rows)}
+    assert "learned from 4 source labels" in whenwhere.adapt(cage / "test", tmp_path / "m", **given).verdict
+
+
 @pytest.mark.parametrize("count", [1, 6])
 def test_a_few_labels_help_their_own_sentence_and_no_other(cage, tmp_path, count):
     rows = load_rows(cage / "train/rows.jsonl")

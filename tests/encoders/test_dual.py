@@ -9,9 +9,11 @@ from tiny_encoders import save_tiny
 
 from whenwhere import InputError
 from whenwhere.core.boxes import corners
+from whenwhere.datasets.demo import shot_pictures
 from whenwhere.encoders.checkpoints import load_checkpoint
 from whenwhere.encoders.detector import Regions, load_detector
 from whenwhere.encoders.dual import load_encoder
+from whenwhere.encoders.exposure import restore_exposure
 from whenwhere.encoders.glove import read_glove
 from whenwhere.encoders.names import choose_encoder
 from whenwhere.encoders.runtime import torch_network
@@ -83,6 +85,32 @@ def test_a_pictures_vector_does_not_depend_on_its_batch():
     pictures = np.random.default_rng(0).integers(0, 255, (10, 224, 224, 3), np.uint8)
     encoder = load_encoder("clip-b32")
     assert np.array_equal(list(encoder.encode_images(pictures))[7:], list(encoder.encode_images(pictures[7:])))
+
+
+def test_a_sentences_features_do_not_depend_on_its_batch():
+    encoder, sentences = load_encoder("clip-b32"), ["a cat sleeps", "a man opens the door", "a dog runs", "rain " * 99]
+    for sentence, together in zip(sentences, encoder._text(sentences), strict=True):
+        [alone] = encoder._text([sentence])
+        assert together.vector == pytest.approx(alone.vector, abs=1e-6)
+        assert together.words.shape == alone.words.shape
+
+
+def test_an_underexposed_picture_is_brightened_and_a_normal_one_is_not():
+    picture = next(shot_pictures("rabbit", 1))[:224, 128:352]
+    assert restore_exposure(picture) is picture
+    (dark := picture // 12)[:40, :40] = 255  # A lamp.
+    restored = restore_exposure(dark)
+    assert restored[40:].mean() > 4 * dark[40:].mean() and (restored[:40, :40] == 255).all()
+    assert not restore_exposure(0 * picture).any()
+
+
+def test_loading_two_networks_leaves_the_locale_alone():
+    code = (
+        "import locale; from whenwhere.encoders.dual import load_encoder; before = locale.getencoding();"
+        "both = [*map(load_encoder, ['siglip2-b16', 'clip-b32'])]; [own.preload_text() for own in both];"
+        "[own.encode_text('a cat') for own in both]; assert locale.getencoding() == before"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_end_of_a_long_paragraph_is_read():

@@ -10,6 +10,7 @@ from whenwhere.core.results import Moment
 from whenwhere.core.sample import Sample
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.datasets.predictions import read_answers
+from whenwhere.encoders.detector import Detector
 from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.video.reader import open_video
@@ -106,6 +107,19 @@ def test_every_instance_gets_a_tube_and_a_scan_counts_those_that_enter_a_region(
     assert [tube.boxes for tube in scan.instances[0].moments] == [tubes[1].boxes]
     assert len((tmp_path / "out/instances.csv").read_text().splitlines()) == 2
     assert read_answers(tmp_path / "out/tubes.jsonl") == scan.instances
+
+
+def test_the_detector_skips_the_calm_frames_of_a_long_shot_but_not_an_arrival(tmp_path, monkeypatch):
+    (empty := Image.new("RGB", (480, 270), "white")).paste(Image.open(FOOTAGE / "bricks.jpg").resize((150, 270)))
+    (visited := empty.copy()).paste(Image.open(FOOTAGE / "cat.jpg").resize((105, 70)), (250, 100))
+    frames = (Frame(n / 4, np.asarray(visited if n >= 10 else empty)) for n in range(36))
+    write_video(file := tmp_path / "a.mp4", frames, 4)
+    seen, encode = [], Detector.encode_images
+    monkeypatch.setattr(Detector, "encode_images", lambda *given: (seen.append(1) or v for v in encode(*given)))
+    [tube] = (video := whenwhere.Video(file, fast=True)).tracks("a cat")
+    assert len(video.shots()) == 1
+    assert (tube.start, tube.end, len(tube.boxes)) == (2.5, 9, 26)
+    assert len(seen) < 18
 
 
 def test_the_video_is_never_saved_over(passing, cli):
