@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from benchmarks.accuracy.spliced_videos import any_length, dull, long_videos, plain
+from benchmarks.accuracy.spliced_videos import any_length, dull, long_videos, montages, plain
 from benchmarks.evaluation_data import data_folder
 from whenwhere.core.features import bank_statistics, unit
 from whenwhere.core.spans import coverage, span_iou
@@ -36,12 +36,12 @@ FIRST = "clip-b32"
 SPLITS = {
     "charades": {"charades/train": 1.0},
     "reels": {"reels/train": 0.8},
-    "actions": {"actions/day-train": 0.4, "actions/day-train-events": 0.4, "actions/pairs-train": 0.1},
-    "swings": {"swings/train": 0.1},
+    "actions": {"actions/day-train": 0.4, "actions/day-train-events": 0.4, "actions/pairs-train": 0.05},
+    "swings": {"swings/train": 0.15},
     "basketball": {"basketball/court-train": 0.04, "basketball/broadcast-train": 0.04},
 }
 """Each file's share of the loss."""
-SPLICED = {"any length": 0.25, "long": 0.15, "plain": 0.3, "dull": 0.4}
+SPLICED = {"any length": 0.25, "long": 0.15, "plain": 0.3, "dull": 0.4, "montage": 0.1, "dull montage": 0.1}
 STEP_TERMS = ["similarity", "level", "deviation", "bias"]
 BEST_STEP, NEGATIVES = 0.6, 4
 """A clip's score takes this share from its best step. Odds are for one true clip among so many others."""
@@ -174,9 +174,10 @@ def examples(prior, files):
             sets[name].append((scorer(number, footage, row.query), windows))
             clips += [(footage.features, row.query, row.windows[0])] * name.startswith("reels")
             edited += [(footage.features, row.query, row.windows[0])] * name.startswith(("reels", "actions/day"))
-    spliced = {"plain": plain(), "dull": dull(edited[::3])} | (
-        {"any length": any_length(clips), "long": long_videos(clips)} if clips else {}
-    )
+    spliced = {"plain": plain(), "dull": dull(edited[::3])}
+    if clips:
+        spliced |= {"any length": any_length(clips), "long": long_videos(clips), "montage": montages(clips)}
+        spliced["dull montage"] = dull(list(montages(clips)))
     for name, rows in spliced.items():
         sets[name] = [(scorer(0, Footage(Path(), features, False), text), [span]) for features, text, span in rows]
     return sets

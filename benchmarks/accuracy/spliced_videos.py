@@ -46,6 +46,19 @@ def any_length(clips):
         yield video, event[1], span
 
 
+def montages(clips):
+    """Shots of one to four steps, each from another clip."""
+
+    def shot(clip):
+        frames, steps = unit(clip[0].vectors[coverage(clip[0].edges, clip[2]) > 0.9]), RANDOM.integers(1, 5)
+        return frames[RANDOM.integers(max(1, len(frames) - steps)) :][:steps]
+
+    for _ in LENGTHS:
+        event, *others = (clips[n] for n in RANDOM.choice(len(clips), RANDOM.integers(6, 20), replace=False))
+        video, span = among(shot(event), [*map(shot, others)])
+        yield video, event[1], span
+
+
 def plain():
     """From the demo's footage, where nothing is ambiguous. Half are faded into one still scene, with no cut."""
     encoder = load_encoder(ENCODER)

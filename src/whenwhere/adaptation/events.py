@@ -21,7 +21,7 @@ from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Fraction, Settings
 from whenwhere.core.spans import Span
 from whenwhere.models.moment.corrected import CorrectedPrior
-from whenwhere.models.moment.events import MINED_RIDGE, TARGET, Domain, Examples
+from whenwhere.models.moment.events import MINED_RIDGE, Domain, Examples
 from whenwhere.models.moment.inputs import windows
 from whenwhere.models.moment.wording import opposite
 from whenwhere.pipeline.footage import Footage
@@ -38,6 +38,8 @@ _PICTURE_STEPS, _FEATURE_STEPS = 2000, 30_000
 """A larger target is sampled, in windows. The second stage makes steps with pictures the costlier."""
 _MOST_PAIRS, _LEAST_Z = 24, 1.0
 """An event mines no more segments than this, and only those that stand out for it, since most footage may show none."""
+_MINED_TARGET = 5.0
+"""Half a label's. A stronger pull learns the scenes in which an event was mined, and loses on other scenes."""
 _RECURRING = 4
 """A sentence of paired or labelled rows is an event once it has this many rows."""
 _REWORDING, _REWORDING_LEAD = 0.6, 0.1
@@ -139,7 +141,7 @@ def _contrast(odds: np.ndarray) -> float:
 
 
 def _mined(vectors: np.ndarray) -> Examples:
-    return Examples(vectors, np.full(len(vectors), TARGET), np.full(len(vectors), MINED_RIDGE))
+    return Examples(vectors, np.full(len(vectors), _MINED_TARGET), np.full(len(vectors), MINED_RIDGE))
 
 
 def _event_list(run: Run[CorrectionTask]) -> list[str]:

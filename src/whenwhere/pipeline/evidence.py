@@ -83,7 +83,7 @@ class Evidence:
             len(inside) and query.text and query.picture is None and is_available(DEFAULT_DETECTOR, _NO_DETECTOR)
         )
         probe = sight(footage, samples.times[likeliest], query.text) if can_detect else None
-        is_sure = probe and probe.is_sure(samples.take(likeliest).copies(video.vectors[take]))
+        is_sure = probe and probe.is_sure(samples.take(likeliest).seconds_alike(video, take))
         if is_sure and (sighting := sight(footage, samples.times[inside], query.text)):
             return settled(odds[take], samples.take(inside).spread(video, take, sighting.subject, None), query.text)
         closer = [

@@ -24,6 +24,7 @@ _SURE, _EVEN, _SLOPE, _MOST = -2.0, -2.3, 2.0, 4.0
 """OWL-ViT's logit for a thing in plain view, that at even odds, and the slope and limit of the log-odds it gives."""
 _CONTEXT, _SMALLEST_CROP, _MOST_CLOSER = 2.0, 0.25, 2.5
 """A crop's side over its box's, its least side as a share of the frame's, and the most log-odds that it can add."""
+_GLIMPSE_SECONDS = 1.4
 _GONE = 1.5
 """A subject has left if its logit is also this far below the take's best."""
 _WRONG_KIND = 8.0
@@ -47,12 +48,12 @@ class Sighting(NamedTuple):
     boxes: np.ndarray
     """[N, 4], as fractions of the frame."""
 
-    def is_sure(self, steps: np.ndarray) -> bool:
+    def is_sure(self, seconds: np.ndarray) -> bool:
         """Whether the detector knows this kind of thing here.
 
-        Each frame stands for so many `steps`. One step is not enough: a blur can be anything.
+        Each frame stands for so many `seconds`. A glimpse is not enough: a blur can be anything.
         """
-        return bool(steps[self.kind > _SURE].sum() > 1)
+        return bool(seconds[self.kind > _SURE].sum() > _GLIMPSE_SECONDS)
 
     def crops(self) -> list[Region]:
         """Each box with the context that an encoder needs."""

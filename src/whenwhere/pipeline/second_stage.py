@@ -42,9 +42,9 @@ class Samples(NamedTuple):
     def take(self, chosen: np.ndarray) -> "Samples":
         return Samples(*(part[chosen] for part in self))
 
-    def copies(self, vectors: np.ndarray) -> np.ndarray:
-        """[N], how many of these [T, D] steps are much the same picture as each sample."""
-        return (1 - vectors @ self.vectors.T <= _SAME).sum(axis=0)
+    def seconds_alike(self, video: TemporalMap, steps: slice) -> np.ndarray:
+        """[N], for how long these steps are much the same picture as each sample."""
+        return np.diff(video.edges)[steps] @ (1 - video.vectors[steps] @ self.vectors.T <= _SAME)
 
     def spread(self, video: TemporalMap, steps: slice, values: np.ndarray, default: float | None) -> np.ndarray:
         """Kernel regression of the samples' [N] values on these steps. One unlike every sample gets any `default`."""

@@ -14,7 +14,7 @@ from whenwhere.models.moment.temporal_map import TemporalMap
 
 _USUAL_SECONDS = 8.0
 """The median length of a moment in Charades-STA."""
-_TRIMMED_SECONDS = (2.5, 4.0)
+_TRIMMED_SECONDS = (2.5, 3.5)
 _PART = 2**15
 """The candidates of a long video are worked through in parts of this size, to bound memory."""
 
@@ -163,8 +163,11 @@ def whole_sequences(spans: Spans) -> np.ndarray:
 
 
 def whole_clip(spans: Spans) -> np.ndarray:
-    """Whether the span is all of a video so short that it was probably trimmed to one action."""
-    return (spans.steps == len(spans.video)) * np.interp(np.ptp(spans.video.edges), _TRIMMED_SECONDS, (1, 0))
+    """Whether the span is all of a video so short that it was probably trimmed to one action.
+
+    Its scale is large, so that the fit's penalty on weights does not spread this habit over the other terms.
+    """
+    return (spans.steps == len(spans.video)) * np.interp(np.ptp(spans.video.edges), _TRIMMED_SECONDS, (6, 0))
 
 
 def whole_shots(spans: Spans) -> np.ndarray:
