@@ -13,6 +13,7 @@ from whenwhere.core.features import unit
 from whenwhere.core.results import Region
 from whenwhere.encoders.detector import Regions, load_detector
 from whenwhere.models.moment.wording import asks_presence, subject_and_predicate
+from whenwhere.models.tube.wording import read_wording
 from whenwhere.pipeline.footage import Footage
 from whenwhere.store.close_looks import detect
 
@@ -28,7 +29,7 @@ _GLIMPSE_SECONDS = 1.4
 _GONE = 1.5
 """A subject has left if its logit is also this far below the take's best."""
 _WRONG_KIND = 8.0
-"""What a detection's logit loses for each unit by which another colour fits it better."""
+"""What a detection's logit loses for each unit by which another colour, or a person, fits it better."""
 _COLOURS = ("black", "blue", "brown", "green", "grey", "orange", "pink", "purple", "red", "silver", "white", "yellow")
 _NARROWER = ("man", "woman", "boy", "girl", "child", "lady", "men", "women", "children")
 """The detector finds a person, and the encoder tells which."""
@@ -88,14 +89,15 @@ def sight(footage: Footage, times: np.ndarray, sentence: str) -> Sighting | None
     kinds, colours = _KINDS.get(words[-1], (name,)), [word for word in words[:-1] if word in _COLOURS]
     others = [c for c in _COLOURS if c not in colours and not {c, *colours} <= {"grey", "silver", "white"}]
     described = [" ".join(words), *(f"{colour} {name}" for colour in others)] if colours else []
-    phrases, region, logits = _phrases([*kinds, *described]), footage.region or (0, 0, 1, 1), []
+    phrases, region, logits = _phrases([*kinds, *described, "person"]), footage.region or (0, 0, 1, 1), []
+    may_be_person = "person" in kinds or read_wording(sentence).kind == "person"
     for regions in map(Regions.unpack, detect(footage.path, load_detector(None), times)):
-        centres, own = centred(regions.boxes)[:, :2], regions.logits(phrases)
-        kind = np.where(
-            ((centres >= region[:2]) & (centres <= region[2:])).all(axis=1), own[:, : len(kinds)].max(axis=1), -20
-        )
-        misfit = own[:, len(kinds) :].max(axis=1) - own[:, len(kinds)] if described else 0
-        subject = kind - _WRONG_KIND * misfit
+        centres = centred(regions.boxes)[:, :2]
+        kind, colour, person = np.split(regions.logits(phrases), [len(kinds), -1], axis=1)
+        kind = np.where(((centres >= region[:2]) & (centres <= region[2:])).all(axis=1), kind.max(axis=1), -20)
+        if not may_be_person:  # Seen in part, a person passes for many things: a head of hair for a dog.
+            kind = kind - _WRONG_KIND * (person[:, 0] - kind).clip(min=0)
+        subject = kind - _WRONG_KIND * (colour.max(axis=1) - colour[:, 0] if described else 0)
         logits.append((kind.max(), subject.max(), regions.boxes[subject.argmax()]))
     return Sighting(*map(np.array, zip(*logits, strict=True)))
 
