@@ -18,6 +18,10 @@ FOLDS = 4
 _LABELLED_Z, LABEL_FREE_Z = 1.0, 2.5  # Standard errors. High without labels, since a run tries a dozen candidates.
 _HELD_ROWS, _GUARD_ROWS = 192, 32  # Every candidate is scored on these, so they bound the cost.
 _LEAST_PAIR_GAIN = 0.1  # In margin. Nearly any training raises the pair score a little.
+_NO_EVENTS = (
+    "It needs 2 to 200 events that recur, and these sentences are not that. List some in --sentences, for a folder of "
+    "the footage, or give a few --labels."
+)
 
 
 @dataclass(frozen=True)
@@ -196,6 +200,8 @@ def outcome(run: Run, choice: Choice, epochs: int, fitted: Sequence[Candidate]) 
             _advice(run),
             "--no-fallback keeps the result anyway.",
         ]
+        if not best and "events" in run.techniques and run.footage.is_described:
+            said[1:] = [_NO_EVENTS]
     elif fallback and not any(candidate.labelled for candidate in kept):
         helped = any(candidate.passed for candidate in kept)
         said.append(
