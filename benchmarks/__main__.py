@@ -27,6 +27,7 @@ PAGES = {
         ("speed.beside_peer index", AVX2),
         f"accuracy.untrained moments {TRAINING_SETS}",
         (f"accuracy.untrained moments {TRAINING_SETS}", {"WHENWHERE_INT8": "0"}),
+        "speed.rows",
         "speed.search_scale",
         "speed.interfaces",
         "speed.stcat_speed 8",

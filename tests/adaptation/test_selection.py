@@ -96,6 +96,14 @@ def test_a_source_teaches_what_mining_cannot(planted, tmp_path):
     assert whenwhere.evaluate(planted / "target/rows.jsonl", model=model).gains["untrained"]["R1@0.5"] > 50
 
 
+def test_a_source_is_not_thrown_away_for_a_list_of_one_event(cage, tmp_path):
+    (tmp_path / "s.txt").write_text(SENTENCES[0])
+    model = whenwhere.adapt(
+        cage / "test", tmp_path / "m", sentences=tmp_path / "s.txt", source=cage / "train/rows.jsonl"
+    )
+    assert model.verdict.startswith("Kept the model of 1 sentence") and gain(cage, model) > 1
+
+
 def test_a_source_counts_where_it_rewords_an_event(cage, tmp_path):
     wordings = ["a white mouse is drinking", "the small mouse drinks water", "a man rides a horse", "it snows"]
     own = [row for row in load_rows(cage / "train/rows.jsonl") if row["query"] == SENTENCES[0]]

@@ -23,6 +23,7 @@ def test_the_demo(demo):
     assert [(a.moments[0].start, a.moments[0].end) for a in (rabbit, cat)] == [(18, 23), (30, 36)]
     assert (rabbit.found, tennis.found, len(tube.moments[0].boxes)) == (True, False, 60)
     assert demo.evaluation["R1@0.5"] > demo.evaluation.baselines["fixed_window"]["R1@0.5"]
+    assert demo.evaluation["mIoU"] > max(demo.source_only["mIoU"], demo.evaluation.baselines["untrained"]["mIoU"])
 
 
 @pytest.mark.parametrize("guide", ["find.md", "library.md", "train.md"])

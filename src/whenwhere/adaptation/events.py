@@ -40,8 +40,8 @@ _MOST_PAIRS, _LEAST_Z = 24, 1.0
 """An event mines no more segments than this, and only those that stand out for it, since most footage may show none."""
 _MINED_TARGET = 5.0
 """Half a label's. A stronger pull learns the scenes in which an event was mined, and loses on other scenes."""
-_RECURRING = 4
-"""A sentence of paired or labelled rows is an event once it has this many rows."""
+_RECURRING, _RECURRING_SHARE = 4, 0.8
+"""A sentence is an event once it has this many rows, in both domains together. Events must make up such a share."""
 _REWORDING, _REWORDING_LEAD = 0.6, 0.1
 """A sentence's centred cosine to an event, and its lead on the next, at which 97% of `actions/day-train` are right."""
 
@@ -148,9 +148,12 @@ def _event_list(run: Run[CorrectionTask]) -> list[str]:
     """The sentences given with the footage, or else those that make up most of the target's or the source's rows."""
     if run.footage.is_described and not run.paired:
         return sorted(set(map(event_name, run.footage.sentences)))
-    counts = Counter(event_name(e.phrase.text) for e in (run.pairs if run.paired else [*run.source, *run.validation]))
-    recurring = {text: count for text, count in counts.items() if count >= _RECURRING}
-    return sorted(recurring) if sum(recurring.values()) > 0.8 * counts.total() else []
+    source, target = (
+        Counter(event_name(e.phrase.text) for e in own) for own in ([*run.source, *run.validation], run.pairs)
+    )
+    counts = target if run.paired else source
+    recurring = [text for text in counts if source[text] + run.paired * target[text] >= _RECURRING]
+    return sorted(recurring) if sum(counts[text] for text in recurring) > _RECURRING_SHARE * counts.total() else []
 
 
 def _source_examples(run: Run[CorrectionTask], texts: Sequence[str]) -> list[Examples]:

@@ -1,12 +1,14 @@
-"""Fitting an event adapter to labels: those of `train`, or the `--labels` of `adapt`. This is ours."""
+"""Fitting an event adapter to labels: those of `train`, or in `adapt` its `--labels` and source. This is ours."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from whenwhere.adaptation.events import Events
 from whenwhere.models.moment.events import Domain
 from whenwhere.pipeline.learning import event_name, learn_labels, sampled_steps
 from whenwhere.training.moment_correction_task import CorrectionTask
+from whenwhere.training.moment_examples import MomentExample
 from whenwhere.training.protocol import Run, Technique
 from whenwhere.training.selection import FOLDS, Candidate, cross_validate, folds_of
 
@@ -21,7 +23,7 @@ class Exemplars(Technique):
     name, tasks, trains, automatic = "exemplars", ("moment",), False, True
 
     def end_run(self, run: Run[CorrectionTask]) -> Candidate | None:
-        task, examples = run.task, list(run.labelled if run.adapts else [*run.source, *run.validation])
+        task, examples = run.task, [*_source_rows(run), *run.labelled]
         if not run.settings.epochs or not examples or (run.trains_network and not run.adapts):
             return None
         steps = sampled_steps(clip.vectors for clip in {example.clip: None for example in examples})
@@ -48,6 +50,15 @@ class Exemplars(Technique):
         if is_kept:
             fit(None)
         return replace(candidate, kept=is_kept)
+
+
+def _source_rows(run: Run[CorrectionTask]) -> list[MomentExample]:
+    """When adapting, those of the target's own sentences, if `events` has run and made no use of them."""
+    rows, events = [*run.source, *run.validation], run.techniques.get(Events.name)
+    if not run.adapts:
+        return rows
+    asked = set(map(event_name, run.footage.sentences)) if isinstance(events, Events) and not events.is_kept else set()
+    return [row for row in rows if event_name(row.phrase.text) in asked]
 
 
 def _counted(number: int, noun: str) -> str:

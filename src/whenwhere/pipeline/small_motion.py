@@ -35,7 +35,7 @@ class SmallMotion:
         motion, times, self.length = video.motion[take], footage.sample_times()[take], take.stop - take.start
         is_sampled, is_moving = np.isfinite(times), motion >= STILL_SHARE
         at_rest = np.flatnonzero(is_sampled & ~is_moving)
-        runs = np.flatnonzero(np.diff(is_moving, prepend=False, append=False)).reshape(-1, 2) if len(at_rest) else []
+        runs = np.flatnonzero(np.diff(is_moving & bool(len(at_rest)), prepend=False, append=False)).reshape(-1, 2)
         # The step after a thing has gone shows a little motion, which is its going.
         whole = [slice(a, b - (b - a > 1 and motion[b - 1] < motion[b - 2] / 2)) for a, b in runs]
         bursts = [run for run in whole if motion[run].max() < _SMALL_SHARE and is_sampled[run].any()]

@@ -19,11 +19,12 @@ from whenwhere.store.cache import Cache
 from whenwhere.store.close_looks import detect, encode_windows
 from whenwhere.video.reader import open_video
 
-_VERSION = 3
+_VERSION = 4
 """Part of the cache key. Raise it when the code that makes tracks changes."""
 _CHUNK_FRAMES = 240  # A frame's regions take a third of a megabyte, so a long shot is read in parts.
 _CALM_STRIDE, _BRIEF_FRAMES = 4, 32
 """While a longer shot is calm, the detector sees one frame in four, and the tracks are interpolated between."""
+_PROBE_STRIDE = 4
 _AT_EDGE = 0.02  # Of a window. A box this near its edge is probably cut off by it.
 
 
@@ -79,17 +80,35 @@ def _track_shot(
         sure = [(d["logit"][centred_in(d["box"], region)] > tracking.sure_logit).any() for d in detected.values()]
         if np.mean(sure) < tracking.closer_below:
             busy, windows = busiest_windows(motion.change, video.size, region, tracking.closer_side)
-            busy, windows = busy[~may_skip[busy]], windows[~may_skip[busy]]
-            for index, window, closer in zip(
-                busy, windows, encode_windows(path, detector, part[busy], windows), strict=True
-            ):
-                both = np.vstack([packed[index], _in_frame(closer, window)])
-                detected[index] = detections_of_kind(both, kind, tracking)
+            waiting = {index: window for index, window in zip(busy, windows, strict=True) if not may_skip[index]}
+            _look_closer(path, detector, kind, part, waiting, packed, detected, tracking)
         found = [detected.get(index, detected[0][:0]) for index in range(len(part))]
         for one, picture, change, slid in zip(found, pictures, motion.change, motion.camera, strict=True):
             describe(one, picture, change, camera + slid)
         frames, camera = frames + found, camera + motion.camera[-1]
     return associate(frames, times, region, tracking)
+
+
+def _look_closer(
+    path: Path,
+    detector: Detector,
+    kind: np.ndarray,
+    times: np.ndarray,
+    windows: dict[int, np.ndarray],
+    packed: dict[int, np.ndarray],
+    detected: dict[int, np.ndarray],
+    tracking: Tracking,
+) -> None:
+    """Add to each frame's `detected` what its window shows: for a few frames, and then beside those where it helped."""
+    chosen = list(windows)[::_PROBE_STRIDE]
+    while chosen:
+        own, helped = np.array([windows.pop(index) for index in chosen]), []
+        for index, window, closer in zip(chosen, own, encode_windows(path, detector, times[chosen], own), strict=True):
+            both = detections_of_kind(np.vstack([packed[index], _in_frame(closer, window)]), kind, tracking)
+            if both["logit"].max(initial=-np.inf) > detected[index]["logit"].max(initial=-np.inf):
+                helped.append(index)
+            detected[index] = both
+        chosen = [index for index in windows if any(abs(index - near) < _PROBE_STRIDE for near in helped)]
 
 
 def _in_frame(packed: np.ndarray, window: np.ndarray) -> np.ndarray:
