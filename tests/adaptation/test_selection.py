@@ -122,7 +122,7 @@ def test_a_few_labels_help_their_own_sentence_and_no_other(cage, tmp_path, count
     is_own = np.array([row["query"] == SENTENCES[0] for row in test])
     assert [first != second for first, second in zip(before, after, strict=True)] == is_own.tolist()
     asked = write_rows(cage / f"test/{count}.jsonl", [row for row in test if row["query"] == SENTENCES[0]])
-    assert whenwhere.evaluate(asked, model=model).gains["untrained"]["mIoU"] > 3
+    assert whenwhere.evaluate(asked, model=model).gains["untrained"]["mIoU"] > 1 + count / 2
 
 
 def test_labels_reach_scan_and_found(cage, tmp_path):
