@@ -12,13 +12,13 @@ AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_C
 TRAINING_SETS = "--split train --sets actions/day-train-events actions/day-train reels/train swings/train"
 PAGES = {
     "accuracy": [
-        "accuracy.untrained moments counting fixed library",
-        "accuracy.untrained moments framing --fast",
+        "accuracy.untrained moments counting fixed library framing",
+        "accuracy.untrained moments --fast",
         "accuracy.left_out",
         "accuracy.event_adaptation",
         "accuracy.moment_training",
     ],
-    "tube-methods": ["accuracy.tube_accuracy", "accuracy.paper_overfit"],
+    "tube-methods": ["accuracy.tube_accuracy", "accuracy.tube_ablation default --seeds 0", "accuracy.paper_overfit"],
     "papers": ["accuracy.moment_ablation"],
     "page": ["accuracy.page_clicks --fast"],
     "speech": ["accuracy.speech"],

@@ -1,6 +1,6 @@
 """Fit the prior by maximum likelihood, on the training splits only.
 
-    python -m benchmarks.accuracy.fit_prior OUT.json [SET]
+    WHENWHERE_INT8=0 python -m benchmarks.accuracy.fit_prior OUT.json [SET]
 
 With the name of a set, that set is left out. A step's log-odds are fitted for each encoder, and then a
 span's logit. Spliced videos keep the span weights right for events of 2 s to 3 min.
