@@ -104,6 +104,16 @@ def test_a_source_is_not_thrown_away_for_a_list_of_one_event(cage, tmp_path):
     assert model.verdict.startswith("Kept the model of 1 sentence") and gain(cage, model) > 1
 
 
+@pytest.mark.slow
+def test_a_source_of_like_sentences_is_calibrated_to_and_an_unlike_one_is_not(data, tmp_path):
+    for name, is_alike in [("charades", True), ("reels", False)]:
+        rows = [row | {"video": str(data / name / row["video"])} for row in load_rows(data / name / "train.jsonl")]
+        (folder := tmp_path / name).mkdir()
+        source = write_rows(folder / "source.jsonl", rows[: 1200 if is_alike else 50])
+        model = whenwhere.adapt(data / "charades/test.jsonl", folder / "m", source=source)
+        assert ("Kept the calibration to the labels" in model.verdict) == is_alike
+
+
 def test_a_source_counts_where_it_rewords_an_event(cage, tmp_path):
     wordings = ["a white mouse is drinking", "the small mouse drinks water", "a man rides a horse", "it snows"]
     own = [row for row in load_rows(cage / "train/rows.jsonl") if row["query"] == SENTENCES[0]]

@@ -59,6 +59,6 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # NumPy's products here are small, and its idle threads would spin on the cores that the networks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # By default, collections during imports take a tenth of a short command.
+    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -80,7 +80,8 @@ def _openvino_network(folder: Path, build: Callable[[], Graph], int8: bool) -> N
 
     def load() -> Any:
         # Pinned threads would wait for the video decoder, and for any other process pinned to the same cores.
-        options = {"CACHE_DIR": str(folder), "ENABLE_CPU_PINNING": False}
+        # The compiled copy refers to the converted weights, and does not repeat them.
+        options = {"CACHE_DIR": str(folder), "CACHE_MODE": "OPTIMIZE_SIZE", "ENABLE_CPU_PINNING": False}
         with _loading:  # OpenVINO keeps a compiled copy for each spelling of the path.
             return cpu_runtime().compile_model(folder.resolve() / _NETWORK, "CPU", options)
 
