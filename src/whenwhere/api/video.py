@@ -145,8 +145,8 @@ class Video:
         """The (start, end) of each stretch between two cuts."""
         from whenwhere.store.video_features import video_structure
 
-        duration, (edges, is_cut, _) = pictures_of(self.path).duration, video_structure(self.path)
-        return list(pairwise(np.unique([0, *edges[:-1][is_cut], duration]).round(3).tolist()))
+        duration, cuts = pictures_of(self.path).duration, video_structure(self.path).cut_times
+        return list(pairwise(np.unique([0, *cuts, duration]).round(3).tolist()))
 
     def tracks(self, subject: str, start: float = 0, end: float | None = None) -> list[Moment]:
         """A tube for each instance of a subject, such as "a person", in order of appearance. Their scores are 1."""

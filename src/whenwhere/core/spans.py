@@ -32,6 +32,11 @@ def suppress(spans: np.ndarray, threshold: float, top: int) -> list[int]:
     return kept
 
 
+def true_runs(mask: ArrayLike) -> np.ndarray:
+    """[R, 2], the indices [first, last) of each run of True in a [T] mask."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
 def coverage(edges: np.ndarray, spans: ArrayLike) -> np.ndarray:
     """The fraction of each of T steps, with [T + 1] edges, that [N, 2] spans cover."""
     starts, ends = np.asarray(spans, np.float64).reshape(-1, 2).T[..., None]

@@ -38,6 +38,7 @@ class Evidence:
         self.model, self.footage, self.videos, self.samples, self.question = model, footage, videos, samples, question
         self.queries = queries = [query.unadapted() for query in question.all()]
         self.gains = [rerank(own, chosen, queries, model) for own, chosen in zip(footage, samples, strict=True)]
+        self._stronger = CorrectedPrior(RERANKER, model.prior)
         self._small_motion = cache(lambda own, video, *take: SmallMotion(own, video, slice(*take)))
         everything = np.concatenate(self.gains)
         self.usual = everything.mean(axis=0).clip(max=0) if len(everything) else np.zeros(len(queries))
@@ -79,9 +80,8 @@ class Evidence:
         footage, samples, query = self.footage[piece], self.samples[piece], self.queries[column]
         inside = np.flatnonzero((samples.steps >= take.start) & (samples.steps < take.stop))
         likeliest = np.sort(inside[np.argsort(-odds[samples.steps[inside]])[:_PROBES]])
-        can_detect = (
-            len(inside) and query.text and query.picture is None and is_available(DEFAULT_DETECTOR, _NO_DETECTOR)
-        )
+        can_look = len(inside) and query.text and query.picture is None
+        can_detect = can_look and is_available(DEFAULT_DETECTOR, _NO_DETECTOR)
         probe = sight(footage, samples.times[likeliest], query.text) if can_detect else None
         is_sure = probe and probe.is_sure(samples.take(likeliest).seconds_alike(video, take))
         if is_sure and (sighting := sight(footage, samples.times[inside], query.text)):
@@ -92,9 +92,9 @@ class Evidence:
             for n, crop in enumerate(probe.crops() if probe and swing(odds[take])[2] and not footage.region else [])
         ]
         whole = against_empty_scene(odds[take], float(np.median(closer or 0)))
-        if not len(inside) or not query.text or query.picture is not None or footage.region:
+        if not can_look or footage.region:
             return whole
-        stronger = CorrectedPrior(RERANKER, self.model.prior).encode_text(query.text)
+        stronger = self._stronger.encode_text(query.text)
         return np.maximum(whole, self._small_motion(footage, video, take.start, take.stop).odds(stronger))
 
 

@@ -13,6 +13,7 @@ from whenwhere.core.features import unit
 from whenwhere.core.results import Region
 from whenwhere.encoders.detector import Regions, load_detector
 from whenwhere.models.moment.wording import asks_presence, subject_and_predicate
+from whenwhere.models.tube.tracking import centred_in
 from whenwhere.models.tube.wording import read_wording
 from whenwhere.pipeline.footage import Footage
 from whenwhere.store.close_looks import detect
@@ -89,12 +90,11 @@ def sight(footage: Footage, times: np.ndarray, sentence: str) -> Sighting | None
     kinds, colours = _KINDS.get(words[-1], (name,)), [word for word in words[:-1] if word in _COLOURS]
     others = [c for c in _COLOURS if c not in colours and not {c, *colours} <= {"grey", "silver", "white"}]
     described = [" ".join(words), *(f"{colour} {name}" for colour in others)] if colours else []
-    phrases, region, logits = _phrases([*kinds, *described, "person"]), footage.region or (0, 0, 1, 1), []
+    phrases, logits = _phrases([*kinds, *described, "person"]), []
     may_be_person = "person" in kinds or read_wording(sentence).kind == "person"
     for regions in map(Regions.unpack, detect(footage.path, load_detector(None), times)):
-        centres = centred(regions.boxes)[:, :2]
         kind, colour, person = np.split(regions.logits(phrases), [len(kinds), -1], axis=1)
-        kind = np.where(((centres >= region[:2]) & (centres <= region[2:])).all(axis=1), kind.max(axis=1), -20)
+        kind = np.where(centred_in(regions.boxes, footage.region), kind.max(axis=1), -20)
         if not may_be_person:  # Seen in part, a person passes for many things: a head of hair for a dog.
             kind = kind - _WRONG_KIND * (person[:, 0] - kind).clip(min=0)
         subject = kind - _WRONG_KIND * (colour.max(axis=1) - colour[:, 0] if described else 0)

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from whenwhere.core.boxes import squares_around
+from whenwhere.core.spans import true_runs
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.models.moment.temporal_map import TemporalMap
+from whenwhere.models.tube.motion import PICTURE
 from whenwhere.pipeline.fixed_camera import EMPTY_ODDS
 from whenwhere.pipeline.footage import Footage
 from whenwhere.pipeline.second_stage import RERANKER, counting_budget
@@ -21,7 +23,6 @@ log = logging.getLogger(__name__)
 
 _SMALL_SHARE = 0.04
 """Of the picture. The whole frame shows anything that moves more than this."""
-_PICTURE = (160, 120)
 _CHANGED = 0.3
 """A pixel belongs to the thing if it differs from the empty scene by this share of the largest difference."""
 _CONTEXT, _LEAST_SIDE = 1.5, 0.08
@@ -35,7 +36,7 @@ class SmallMotion:
         motion, times, self.length = video.motion[take], footage.sample_times()[take], take.stop - take.start
         is_sampled, is_moving = np.isfinite(times), motion >= STILL_SHARE
         at_rest = np.flatnonzero(is_sampled & ~is_moving)
-        runs = np.flatnonzero(np.diff(is_moving & bool(len(at_rest)), prepend=False, append=False)).reshape(-1, 2)
+        runs = true_runs(is_moving & bool(len(at_rest)))
         # The step after a thing has gone shows a little motion, which is its going.
         whole = [slice(a, b - (b - a > 1 and motion[b - 1] < motion[b - 2] / 2)) for a, b in runs]
         bursts = [run for run in whole if motion[run].max() < _SMALL_SHARE and is_sampled[run].any()]
@@ -62,11 +63,11 @@ class SmallMotion:
 def _windows(path: Path, pairs: np.ndarray) -> np.ndarray:
     """[N, 4], around what differs between the frames at each of [2, N] times."""
     times, places = np.unique(pairs, return_inverse=True)
-    chunks = {f"pictures/{_PICTURE}/{time:.6f}": np.array([time]) for time in times}
-    moving, empty = cached_frames(path, chunks, _PICTURE, iter).astype(np.int16)[places.reshape(pairs.shape)]
+    chunks = {f"pictures/{PICTURE}/{time:.6f}": np.array([time]) for time in times}
+    moving, empty = cached_frames(path, chunks, PICTURE, iter).astype(np.int16)[places.reshape(pairs.shape)]
     boxes = []
     for change in np.abs(moving - empty).sum(axis=-1):
-        points = (np.argwhere(change >= _CHANGED * change.max())[:, ::-1] + 0.5) / _PICTURE
+        points = (np.argwhere(change >= _CHANGED * change.max())[:, ::-1] + 0.5) / PICTURE
         low, high = np.percentile(points, [2, 98], axis=0)
         slack = (_LEAST_SIDE - (high - low)).clip(min=0) / 2
         boxes.append([*low - slack, *high + slack])

@@ -35,8 +35,7 @@ def cuts_between(path: Path, start: float, end: float) -> np.ndarray:
         times, thumbnails = _thumbnails(path, start, end, structure.THUMBNAIL)
         cuts = times[structure.find_cuts(structure.frame_changes(thumbnails, video.rate)[:, 0], video.rate)]
     else:
-        edges, is_cut, _ = video_structure(path)
-        cuts = edges[:-1][is_cut]
+        cuts = video_structure(path).cut_times
     return cuts[(cuts >= start) & (cuts <= end)]
 
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from whenwhere.core.spans import true_runs
+
 THUMBNAIL = (64, 48)
 SECONDS_PER_STEP, _LEAST_STEPS = 1.0, 12
 """A brief video has shorter steps, down to a quarter of a second, so that a moment can still be told inside it."""
@@ -41,6 +43,10 @@ class Structure(NamedTuple):
     """[T], whether a cut starts the step."""
     motion: np.ndarray
     """[T], the mean share of the picture that moves in each step."""
+
+    @property
+    def cut_times(self) -> np.ndarray:
+        return self.edges[:-1][self.cuts]
 
 
 def frame_changes(thumbnails: Iterable[np.ndarray], rate: float) -> np.ndarray:
@@ -78,7 +84,7 @@ def find_boundaries(times: np.ndarray, changes: np.ndarray, rate: float) -> tupl
     cuts, motion, lag = find_cuts(changes[:, 0], rate), changes[:, 1].copy(), _lag(rate)
     for first, last in pairwise([0, *cuts.tolist(), len(times)]):  # These frames were compared with another shot's.
         motion[first : min(first + lag, last)] = motion[first + lag] if first + lag < last else 0
-    runs = np.flatnonzero(np.diff(motion < STILL_SHARE, prepend=False, append=False)).reshape(-1, 2)
+    runs = true_runs(motion < STILL_SHARE)
     runs = runs[times[runs[:, 1] - 1] - times[runs[:, 0]] >= _STILL_SECONDS]
     rests = np.union1d(np.where(np.isin(runs[:, 0], cuts), 0, runs[:, 0] - lag), runs[:, 1])
     rests = rests[(rests > 0) & (rests < len(times))]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from whenwhere.core.spans import true_runs
 from whenwhere.models.moment.temporal_map import TemporalMap
 
 _SWITCH, _SWITCH_AT_CUT = 1.5, 0.5
@@ -22,7 +23,7 @@ def find_runs(video: TemporalMap, odds: np.ndarray) -> np.ndarray:
     shown, path = leads[-1] > _SWITCH_AT_CUT, []
     for lead, cost in zip(leads[::-1], [np.inf, *costs[-2:0:-1]], strict=True):
         path.append(shown := lead > 0 if abs(lead) > cost else shown)
-    return np.flatnonzero(np.diff(path[::-1], prepend=False, append=False)).reshape(-1, 2)
+    return true_runs(path[::-1])
 
 
 def is_plain(video: TemporalMap, odds: np.ndarray, first: int, last: int, is_thing: bool) -> bool:
