@@ -70,17 +70,16 @@ class Choice:
     strength_logits: float = 2.5  # The same for presence + log(frames seen), which fragments and clutter lack,
     strength_frames: int = 16  # with frames counted up to this.
 
-    # Box sizes. OWL's size prior grows as its picture shrinks, so at 576 pixels its boxes are loose.
-    looseness: tuple[float, float] = (0.25, 0.2)  # Taken from the logits of width and height.
-    person_heights: tuple[float, float] = (0.2, 0.33)  # That fades out for people between these shares of the frame.
-    person_width: float = 0.14  # Their boxes are only too wide, and only beyond this share,
-    person_pull: float = 0.25  # towards which they are drawn by this power of the ratio,
-    least_scale: float = 0.85  # down to this multiple.
+    # Boxes. OWL adds each box to a prior, of a patch's size and at a patch's corner, which at 576 pixels is too large.
+    box_offset: tuple[float, float] = (0.007, 0.004)  # Taken from the centre, in fractions of the frame.
+    looseness: tuple[float, float] = (0.2, 0.15)  # Taken from the logits of width and height.
+    act_looseness: tuple[float, float] = (0.1, 0)  # The same in a brief act, whose fast limbs it often misses.
 
     # Timing.
     unseen_seconds: float = 0.9  # An end moves inwards past this long with no subject. Less may be a missed detection.
-    act_seconds: float = 1.9  # The length of a brief act is log-normal about this,
-    act_spread: float = 0.45  # with this deviation.
+    act_seconds: float = 2.1  # The length of a brief act is log-normal about this,
+    act_spread: float = 0.45  # with this deviation,
+    act_tempo: float = 0.3  # over this power of the track's usual motion, since a slow mover's acts are long.
     act_fills_seconds: float = 2.8  # A moment no longer than this is taken to be the act, with its wind-up.
     act_blur_seconds: float = 0.35  # Evidence is smoothed, since an act has still instants.
     act_gain: float = 1.2  # Logits for a second of evidence one deviation above the track's mean.
