@@ -1,5 +1,6 @@
 """The supplement's GBA × TEX table, from day to CCTV, with the true vIoU of the pseudo-labels by epoch.
 
+In preset `default`, every adapted row has its moments adapted first.
 Models are kept in runs/, so the command resumes where it stopped.
 """
 
@@ -25,14 +26,16 @@ def ablate(preset, seeds, source, target, test):
     baselines = ["source only", *models]
     models["source only"] = sources
     options = {"source": source, "fallback": False, "plugin": Path(__file__).with_name("tube_label_quality.py")}
-    for name, extra in VARIANTS.items():
-        recipe = {"techniques": {own: {} for own in BASE + extra} | {"label_quality": {"truth": str(target)}}}
+    first, quality = {"moments": {}} if preset == "default" else {}, {"label_quality": {"truth": str(target)}}
+    recipes = {"moments alone": first} if first else {}
+    recipes |= {name: first | {own: {} for own in BASE + extra} | quality for name, extra in VARIANTS.items()}
+    for name, techniques in recipes.items():
         models[name] = [
             whenwhere.adapt(
                 target,
-                runs / "-".join(["adapted", *extra, str(seed)]),
+                runs / "-".join([*techniques, str(seed)]),
                 model=start,
-                recipe=recipe,
+                recipe={"techniques": techniques},
                 seed=seed,
                 **options,
             )

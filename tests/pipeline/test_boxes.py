@@ -11,6 +11,7 @@ from whenwhere.core.sample import Sample
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.datasets.predictions import read_answers
 from whenwhere.encoders.detector import Detector
+from whenwhere.models.tube.motion import PICTURE, measure_motion
 from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.pipeline.tubes import TubeFinder
 from whenwhere.video.reader import open_video
@@ -120,6 +121,20 @@ def test_the_detector_skips_the_calm_frames_of_a_long_shot_but_not_an_arrival(tm
     assert len(video.shots()) == 1
     assert (tube.start, tube.end, len(tube.boxes)) == (2.5, 9, 26)
     assert len(seen) < 18
+
+
+def test_the_detector_skips_frames_on_which_only_a_thing_that_keeps_its_place_moves(tmp_path, monkeypatch):
+    cat, frames = Image.open(FOOTAGE / "cat.jpg").resize((210, 140)), []
+    for number in range(37):
+        (picture := Image.new("RGB", (480, 270), "white")).paste(cat, (200, 100))
+        picture.paste("black", (270 + 15 * (number % 3), 200, 282 + 15 * (number % 3), 212))
+        frames.append(Frame(number / 4, np.asarray(picture)))
+    write_video(file := tmp_path / "a.mp4", frames, 4)
+    assert not measure_motion(np.stack([f.pixels for f in open_video(file).frames(None, PICTURE)])).is_calm.any()
+    seen, encode = [], Detector.encode_images
+    monkeypatch.setattr(Detector, "encode_images", lambda *given: (seen.append(1) or v for v in encode(*given)))
+    [tube] = whenwhere.Video(file, fast=True).tracks("a cat")
+    assert len(tube.boxes) == 37 and len(seen) == 10
 
 
 def test_the_video_is_never_saved_over(passing, cli):

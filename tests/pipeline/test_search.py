@@ -29,6 +29,12 @@ def test_every_occurrence_is_found_across_videos(library):
     assert places(whenwhere.search("a cat", library, every=True)) == CATS
 
 
+def test_a_search_is_the_same_before_and_after_its_index_is_held_in_memory(library, monkeypatch):
+    monkeypatch.setattr("whenwhere.pipeline.shortlist._last_used", held := {})
+    first, second = (whenwhere.search("a cat", library) for _ in range(2))
+    assert all(held.values()) and first == second == whenwhere.search("a cat", library)
+
+
 def test_scores_are_those_of_find_less_an_allowance_for_size(library, footage):
     found = whenwhere.find(footage / "space.mp4", "a rocket").moments[0]
     assert whenwhere.search("a rocket", library, folder="space.mp4").moments[0] == found

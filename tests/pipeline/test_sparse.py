@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import whenwhere
 from whenwhere.datasets.demo import shot_pictures
-from whenwhere.encoders.dual import Encoder
+from whenwhere.encoders.dual import Encoder, load_encoder
+from whenwhere.store import sparse_features
 from whenwhere.store.library import Library
 from whenwhere.video.keyframes import Packets, plan_keyframes
 
@@ -90,6 +91,20 @@ def test_a_sparse_library_samples_ends_densely_and_can_be_made_thorough(long, tm
     shutil.rmtree(drive)
     assert best(whenwhere.search("a rocket on its launch pad", library)) == ROCKET
     assert "first stage alone" in caplog.text
+
+
+def test_a_cut_is_found_from_a_few_frames_and_one_moving_view_is_not_decoded(tmp_path, monkeypatch):
+    pictures = [*shot_pictures("bricks", 277), *shot_pictures("cat", 83)]
+    options = EVEN_KEYFRAMES | {"x264-params": "keyint=60:scenecut=0"}
+    file = encode(tmp_path / "a.mp4", np.arange(360) / 30, rate=30, pictures=pictures, options=options)
+    counted, changes_of = [], sparse_features.changes_of
+    monkeypatch.setattr(sparse_features, "DENSE_SECONDS", 0)
+    monkeypatch.setattr(sparse_features, "changes_of", lambda *given: counted.append(given[1]) or changes_of(*given))
+    sparse = sparse_features.SparseVideo.open(file, load_encoder("clip-b32"))
+    features = sparse.features()
+    assert sparse.exact_time(features, 4.3) == 4.3 and not counted
+    assert sparse.exact_time(features, 9.7) == pytest.approx(277 / 30)
+    assert sum(frames.stop - frames.start for frames in counted) < 15
 
 
 def test_a_still_view_is_encoded_only_when_it_changes(tmp_path, encoded):

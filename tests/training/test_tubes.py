@@ -10,6 +10,7 @@ from planted_features import load_rows, weights_of, write_rows
 import whenwhere
 from whenwhere.models.folder import read_card
 from whenwhere.models.tube.prior import CURRENT
+from whenwhere.pipeline.answers import load_finder
 from whenwhere.training.augmentation import crop_space, crop_time, flip
 from whenwhere.training.data import Data, Target, read_labels
 from whenwhere.training.tube_setup import tube_task
@@ -51,7 +52,7 @@ def test_the_default_network_learns_and_validation_scores_it_as_evaluate_does(sh
     assert result["m_vIoU"] > max(65, result["baselines"]["untrained"]["m_vIoU"] + 20)
     data = Data(read_labels(rows, None, None), [], Target())
     card = read_card(tmp_path)
-    task = tube_task(data, card.network, card.encoder, tmp_path, None)
+    task = tube_task(data, card.network, load_finder(tmp_path, None, []).moments, tmp_path, None)
     assert 100 * task.quality(task.examples(data.source)).mean() == pytest.approx(result["m_vIoU"], abs=0.01)
 
 
@@ -101,8 +102,21 @@ def test_with_nothing_to_check_a_trained_tube_model_by_it_is_kept(shapes, tmp_pa
     model = whenwhere.adapt(
         shapes / "source-train", tmp_path / "m", sentences=tmp_path / "s.txt", model=start, **options
     )
-    assert model.verdict.startswith("Kept the starting model")
+    assert model.verdict.count("Kept the starting model") == 2
     assert weights_of(model.folder) == weights_of(start.folder)
+
+
+def test_a_tube_model_holds_the_model_of_its_moments_and_passes_it_on(shapes, tmp_path, monkeypatch):
+    monkeypatch.setattr("whenwhere.api.train.write_report", lambda *arguments: None)
+    rows = write_rows(shapes / "source-train/one.jsonl", load_rows(shapes / "source-train/rows.jsonl")[:1])
+    options = {"recipe": {"training": {"min_epoch_steps": 1, "batch": 1}}, "epochs": 1}
+    model = whenwhere.train(rows, tmp_path / "tubes", **options)
+    assert model.verdict.startswith("Moments: Kept the model of 1 sentence")
+    [moments] = whenwhere.predict(rows, model=model.folder / "moments", top=1)
+    shutil.rmtree(model.folder / "moments")
+    adapted = whenwhere.adapt(rows, tmp_path / "adapted", model=model, techniques=["teacher"], **options)
+    scores = [whenwhere.predict(rows, model=own, boxes=True)[0].moments[0].score for own in (None, model, adapted)]
+    assert scores[0] < scores[1] == scores[2] == moments.moments[0].score
 
 
 def test_a_flip_swaps_whole_words_and_moves_the_box():

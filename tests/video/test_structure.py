@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 from clips import encode
 
+from whenwhere.datasets.demo import shot_pictures
+from whenwhere.encoders.dual import load_encoder
+from whenwhere.store.video_features import encode_video, step_times
+from whenwhere.video.decoder import decode_frames
 from whenwhere.video.keyframes import Packets, plan_keyframes
 from whenwhere.video.reader import open_video
 from whenwhere.video.structure import find_cuts, frame_changes
@@ -28,10 +32,27 @@ def test_samples_leave_no_long_gap_and_come_soon_after_their_keyframe(interval, 
     assert times[times < 120 - interval] == pytest.approx(expected)
 
 
-def test_frames_just_decoded_are_not_decoded_again(tmp_path, monkeypatch):
+@pytest.fixture
+def decoded(monkeypatch):
+    """The indices of the frames that are decoded."""
+    counted = []
+    monkeypatch.setattr(
+        "whenwhere.video.file.decode_frames", lambda *given: counted.extend(given[2]) or decode_frames(*given)
+    )
+    return counted
+
+
+def test_frames_just_decoded_are_not_decoded_again(tmp_path, decoded):
     video = open_video(encode(tmp_path / "a.mp4", np.arange(20) / 10, rate=10))
-    decoded = [frame.pixels for frame in video.frames(video.times[::2])]
-    monkeypatch.setattr("whenwhere.video.file.decode_frames", lambda *_: iter([]))
-    assert np.array_equal([frame.pixels for frame in video.frames(video.times[::4])], decoded[::2])
-    with pytest.raises(ValueError, match="longer"):
-        list(video.frames(video.times[:3]))
+    even = [frame.pixels for frame in video.frames(video.times[::2])]
+    assert np.array_equal([frame.pixels for frame in video.frames(video.times[:5])][::2], even[:3])
+    assert decoded == [*range(0, 20, 2), 1, 3]
+
+
+def test_a_video_too_large_to_keep_is_decoded_once_for_its_structure_and_its_steps(tmp_path, decoded, monkeypatch):
+    file = encode(tmp_path / "a.mp4", np.arange(150) / 30, rate=30, pictures=list(shot_pictures("cat", 150)))
+    for module in ("file", "recent"):
+        monkeypatch.setattr(f"whenwhere.video.{module}.MOST_PIXELS", 30 * next(shot_pictures("cat", 1))[..., 0].size)
+    features = encode_video(file, load_encoder("clip-b32"))
+    assert decoded == list(range(150))
+    assert np.array_equal(np.searchsorted(features.edges, step_times(file, features.edges)) - 1, range(12))

@@ -6,7 +6,7 @@ and to the source's labels together.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
+from whenwhere.adaptation._footage import target_windows
 from whenwhere.core.features import unit
-from whenwhere.core.progress import track
 from whenwhere.core.sample import Sample
 from whenwhere.core.settings import Fraction, Settings
 from whenwhere.core.spans import Span
@@ -24,7 +24,6 @@ from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.events import MINED_RIDGE, Domain, Examples
 from whenwhere.models.moment.inputs import windows
 from whenwhere.models.moment.wording import opposite
-from whenwhere.pipeline.footage import Footage
 from whenwhere.pipeline.learning import event_adapter, event_name, labelled_examples, sampled_steps
 from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.scanning import MAX_SENTENCES
@@ -33,9 +32,7 @@ from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.protocol import Run, Technique, footage_group
 from whenwhere.training.selection import FOLDS, LABEL_FREE_Z, Candidate, deal_folds, paired_test
 
-_SEGMENT_STEPS, _WINDOW_STEPS = 3, 120
-_PICTURE_STEPS, _FEATURE_STEPS = 2000, 30_000
-"""A larger target is sampled, in windows. The second stage makes steps with pictures the costlier."""
+_SEGMENT_STEPS = 3
 _MOST_PAIRS, _LEAST_Z = 24, 1.0
 """An event mines no more segments than this, and only those that stand out for it, since most footage may show none."""
 _MINED_TARGET = 5.0
@@ -184,7 +181,7 @@ def _events_named(model: CorrectedPrior, counts: Counter[str], texts: Sequence[s
 def _segments(run: Run[CorrectionTask], texts: Sequence[str]) -> Segments:
     run.task.model.prepare(texts)
     question, places, vectors, odds = Question([*map(run.task.model.encode_text, texts)]), [], [], []
-    for path, footage in _windows(run):
+    for path, footage in target_windows(run):
         evidence = run.task.finder.examine([footage], question, floor=-np.inf)
         video, steps = evidence.videos[0], evidence.odds(0)[: len(texts)].T
         for start, end in pairwise([0, *np.flatnonzero(video.is_cut).tolist(), len(video)]):
@@ -193,22 +190,6 @@ def _segments(run: Run[CorrectionTask], texts: Sequence[str]) -> Segments:
                 vectors.append(video.vectors[first:last].mean(axis=0))
                 odds.append(steps[first:last].mean(axis=0))
     return Segments(places, np.stack(vectors), np.stack(odds))
-
-
-def _windows(run: Run[CorrectionTask]) -> Iterator[tuple[Path, Footage]]:
-    """Windows of the target's videos, in a random order, until there are enough. No video gives over a fifth."""
-    random, paths, spent = np.random.default_rng(0), sorted(run.footage.videos), 0.0
-    for number in track(random.permutation(len(paths)), "Mining", len(paths)):
-        whole = run.task.finder.footage(paths[number], run.footage.videos[paths[number]], None, None)
-        if (original := run.footage.originals.get(paths[number])) and original.is_file():
-            whole = replace(whole, path=original, has_pictures=True)
-        limit, edges = _PICTURE_STEPS if whole.has_pictures else _FEATURE_STEPS, whole.features.edges
-        bounds = random.permutation(list(pairwise(edges[windows(len(edges) - 1, _WINDOW_STEPS)])))
-        for start, end in bounds[: max(1, limit // min(5, len(paths)) // _WINDOW_STEPS)]:
-            yield paths[number], replace(whole, features=(features := whole.features.within(start, end)))
-            spent += len(features.vectors) / limit
-        if spent >= 1:
-            return
 
 
 def _recurrence(

@@ -10,15 +10,18 @@ from whenwhere.adaptation.events import Events
 from whenwhere.adaptation.exemplars import Exemplars
 from whenwhere.adaptation.expansion import TemporalExpansion
 from whenwhere.adaptation.graph import GraphAlignment
+from whenwhere.adaptation.hubness import Hubness
 from whenwhere.adaptation.label_calibration import LabelCalibration
 from whenwhere.adaptation.labels import FewLabels
 from whenwhere.adaptation.mining import Mining
+from whenwhere.adaptation.moments import Moments
 from whenwhere.adaptation.teacher import Teacher
 from whenwhere.adaptation.threshold import ThresholdFilter
 from whenwhere.core.errors import InputError
 from whenwhere.training.protocol import Technique
 
 _BUILT_IN: list[type[Technique]] = [
+    Moments,
     FewLabels,
     DomainLoss,
     Mining,
@@ -28,6 +31,7 @@ _BUILT_IN: list[type[Technique]] = [
     AdversarialAlignment,
     GraphAlignment,
     Events,
+    Hubness,
     Calibration,
     LabelCalibration,
     Exemplars,

@@ -59,6 +59,9 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # NumPy's products here are small, and its idle threads would spin on the cores that the networks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every package's metadata.
     gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Otherwise Python spends a quarter of a second on collecting it all before it exits.
+    sys.exit(status)

@@ -23,7 +23,7 @@ class VideoFeatures:
 
     @property
     def middles(self) -> np.ndarray:
-        """[T], the time at which each step is sampled."""
+        """[T], the middle of each step."""
         return (self.edges[:-1] + self.edges[1:]) / 2
 
     def within(self, start: float, end: float) -> "VideoFeatures":

@@ -17,6 +17,7 @@ from whenwhere.core.files import staged
 FORMAT_VERSION = 3
 """Format 2 added query adapters and a target projection. Format 3 added the prior. Formats 1 and 2 still open."""
 CARD = "model.json"
+_MOMENTS = "moments."
 
 
 class Card(BaseModel):
@@ -30,6 +31,8 @@ class Card(BaseModel):
     network: dict[str, Any]
     prior: dict[str, Any] | None = None
     """The prior that the weights correct, by name. None for a paper's network, and in formats 1 and 2."""
+    moments: "Card | None" = None
+    """The model that finds a tube model's moments. Its weights are in the same file. None is the untrained one."""
     training: dict[str, Any] = {}
     techniques: dict[str, dict[str, Any]] = {}
     data: dict[str, Any] = {}
@@ -54,10 +57,17 @@ def read_card(folder: Path) -> Card:
 
 
 def read_weights(folder: Path, card: Card) -> dict[str, np.ndarray]:
+    """Those of the folder's model, or of its `moments`."""
     try:
-        return load_file(folder / card.weights)
+        weights = load_file(folder / card.weights)
     except (OSError, SafetensorError) as error:
         raise InputError(f"{folder / card.weights} is missing or damaged. Restore it, or train again.") from error
+    inner = {name.removeprefix(_MOMENTS): weights.pop(name) for name in [*weights] if name.startswith(_MOMENTS)}
+    return inner if inner and card.task == "moment" else weights
+
+
+def with_moments(weights: dict[str, np.ndarray], moments: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return weights | {_MOMENTS + name: array for name, array in moments.items()}
 
 
 def misfit(folder: Path) -> InputError:
@@ -76,7 +86,8 @@ def unpack_text(array: np.ndarray) -> str:
 def write_model(folder: Path, card: Card, weights: dict[str, np.ndarray]) -> None:
     """The card names its weights and is written last, so a kill leaves the earlier model whole."""
     blob = save({name: np.require(array, requirements="C") for name, array in weights.items()})
-    card = card.model_copy(update={"weights": _weights_name(hashlib.sha256(blob).hexdigest())})
+    named = {"weights": _weights_name(hashlib.sha256(blob).hexdigest())}
+    card = card.model_copy(update={**named, "moments": card.moments and card.moments.model_copy(update=named)})
     earlier = read_card(folder).weights if (folder / CARD).exists() else ""
     for name, contents in [(card.weights, blob), (CARD, card.model_dump_json(indent=2).encode())]:
         with staged(folder / name, durable=True) as draft:

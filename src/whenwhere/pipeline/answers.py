@@ -42,9 +42,10 @@ def load_finder(
 
         card = read_card(model)
         encoder = pick_encoder(encoder, paths, {f"the model {model}": card.encoder, **(fixed or {})})
+        own = card.moments if card.task == "tube" else card
+        moments = MomentFinder(encoder, load_moment_model(model, own) if own else None, options)
         if card.task == "tube":
-            return load_tube_finder(model, card, MomentFinder(encoder, None, options), detector)
-        moments = MomentFinder(encoder, load_moment_model(model, card), options)
+            return load_tube_finder(model, card, moments, detector)
     moments = moments or MomentFinder(pick_encoder(encoder, paths, fixed), None, options)
     return TubeFinder(moments, detector) if boxes else moments
 

@@ -13,6 +13,7 @@ from whenwhere.models.moment.scoring import Scorer
 from whenwhere.models.moment.temporal_map import TemporalMap
 from whenwhere.pipeline.fixed_camera import against_empty_scene, settled, sight, swing
 from whenwhere.pipeline.footage import Footage
+from whenwhere.pipeline.hubness import step_hubness
 from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.second_stage import RERANKER, Samples, is_available, rerank
 from whenwhere.pipeline.small_motion import SmallMotion
@@ -40,6 +41,7 @@ class Evidence:
         self.gains = [rerank(own, chosen, queries, model) for own, chosen in zip(footage, samples, strict=True)]
         self._stronger = CorrectedPrior(RERANKER, model.prior)
         self._small_motion = cache(lambda own, video, *take: SmallMotion(own, video, slice(*take)))
+        self._hubness = cache(lambda piece, video: step_hubness(model, footage[piece], video, samples[piece]))
         everything = np.concatenate(self.gains)
         self.usual = everything.mean(axis=0).clip(max=0) if len(everything) else np.zeros(len(queries))
         """[Q], the gain of a step unlike any sample. It must not overtake the samples for want of being looked at."""
@@ -73,6 +75,9 @@ class Evidence:
         odds = first + samples.spread(video, slice(None), self.gains[piece][:, column], usual)
         for take in video.fixed_takes if self.model.prior.fixed_cameras and column < len(self.question.asked()) else []:
             odds[take] = self._on_fixed_take(piece, video, take, odds, column)
+        if (bank := self.model.domain_bank) and column < len(self.question.asked()):
+            share = bank.share(self.question.asked()[column])
+            odds -= share * self._hubness(piece, video) if share else 0
         return odds - first
 
     def _on_fixed_take(self, piece: int, video: TemporalMap, take: slice, odds: np.ndarray, column: int) -> np.ndarray:

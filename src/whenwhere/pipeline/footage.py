@@ -14,7 +14,7 @@ from whenwhere.core.sample import Sample
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.names import choose_encoder
 from whenwhere.store.sparse_features import SparseVideo
-from whenwhere.store.video_features import encode_video, video_duration
+from whenwhere.store.video_features import encode_video, step_times, video_duration
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Footage:
     def sample_times(self) -> np.ndarray:
         """[T], the time of the frame that each step's features are of, or NaN if they are interpolated."""
         if not self.sparse:
-            return self.features.middles
+            return step_times(self.path, self.features.edges) if self.has_pictures else self.features.middles
         return self.sparse.plan.times[np.searchsorted(self.sparse.edges, self.features.middles) - 1]
 
 

@@ -183,8 +183,9 @@ class MomentFinder:
     def _finished(self, footage: Footage, match: Match, seconds: float, refine: bool) -> Match:
         """With its ends on the exact frame, and its score less the allowance for the footage's size."""
         start, end = match.proposal.span
-        if refine and footage.sparse and (exact := [*map(footage.sparse.exact_time, (start, end))])[0] < exact[1]:
-            start, end = exact
+        if refine and footage.sparse:
+            exact = [footage.sparse.exact_time(footage.features, end) for end in match.proposal.span]
+            start, end = exact if exact[0] < exact[1] else (start, end)
         return match._replace(proposal=Proposal(start, end, match.proposal.odds - self.allowance(seconds)))
 
 

@@ -48,6 +48,8 @@ class Samples(NamedTuple):
 
     def spread(self, video: TemporalMap, steps: slice, values: np.ndarray, default: float | None) -> np.ndarray:
         """Kernel regression of the samples' [N] values on these steps. One unlike every sample gets any `default`."""
+        if not len(values):
+            return np.full(len(video), default or 0.0)[steps]
         shot, numbers, parts = video.is_cut[:-1].cumsum(), np.arange(len(video))[steps], []
         for part in np.array_split(numbers, 1 + len(numbers) // _BLOCK):
             distance = (1 - video.vectors[part] @ self.vectors.T) / (1 + (shot[part, None] == shot[self.steps]))
@@ -75,6 +77,8 @@ def choose_samples(
 
     All steps of a fixed camera's take count as likely as its best, so that its empty scene is sampled too.
     """
+    if not budget:
+        return [Samples(np.zeros(0, int), np.zeros(0), video.vectors[:0]) for video in videos]
     levelled = [own.copy() for own in odds]
     for video, own in zip(videos, levelled, strict=True):
         for take in video.fixed_takes:
@@ -99,16 +103,22 @@ def rerank(footage: Footage, samples: Samples, queries: Sequence[QueryEmbedding]
     gains = np.zeros((len(samples.steps), len(queries)))
     if not len(samples.steps):
         return gains
-    stronger, weights = CorrectedPrior(RERANKER, model.prior), model.prior.rerank_weights[model.encoder]
+    stronger = CorrectedPrior(RERANKER, model.prior)
     (encoder := load_encoder(RERANKER)).preload_text()
     vectors = encode_frames(footage.path, encoder, footage.region, samples.times)
     stronger.prepare([query.text for query in queries if query.text])
     for column, query in enumerate(queries):
         if query.text:
             first = replace(query, picture=None, rarity=0).log_odds(samples.vectors)
-            fused = weights["first"] * first + weights["second"] * stronger.encode_text(query.text).log_odds(vectors)
-            gains[:, column] = (fused + weights["bias"] - first) / (1 if query.picture is None else 2)
+            both = fused(model, first, stronger.encode_text(query.text).log_odds(vectors))
+            gains[:, column] = (both - first) / (1 if query.picture is None else 2)
     return gains
+
+
+def fused(model: CorrectedPrior, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Log-odds from those of the two encoders."""
+    weights = model.prior.rerank_weights[model.encoder]
+    return weights["first"] * first + weights["second"] * second + weights["bias"]
 
 
 @cache

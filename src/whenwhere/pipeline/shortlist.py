@@ -19,7 +19,7 @@ _BOUND_PER_RADIUS = 2.3
 """The log-odds by which a segment's best step usually beats its mean, for each unit of its radius."""
 _ALIKE, _LONGEST_EXTENT = 1.5, 128
 """A candidate extends over neighbouring segments within this much of its log-odds, up to so many on each side."""
-_last_used: dict[object, "_Index"] = {}
+_last_used: dict[object, "_Held | None"] = {}
 
 
 class Candidate(NamedTuple):
@@ -31,28 +31,33 @@ class Candidate(NamedTuple):
     """The steps around it that fit nearly as well."""
 
 
-class _Index(NamedTuple):
-    """The segment indexes of many videos, end to end."""
+class _Layout(NamedTuple):
+    """The segments of many videos, end to end."""
 
-    segments: SegmentIndex
     firsts: np.ndarray
     """[S + 1], the first step of each segment."""
     starts: np.ndarray
     """The first step of each video, and one more."""
     owners: list[int]
     """Each video's place among the entries."""
+    slack: np.ndarray
+    """[S], the log-odds by which its best step may beat its mean."""
+
+
+class _Held(NamedTuple):
+    layout: _Layout
+    segments: SegmentIndex
     level: np.ndarray
     deviation: np.ndarray
-    radius: np.ndarray
     """[S] each: the segments' fields, laid out to be read quickly."""
 
 
 def candidates(view: LibraryView, entries: Sequence[Entry], query: QueryEmbedding) -> Iterator[Candidate]:
     """Nearly best first, for as long as they are asked for."""
-    if not (index := _joined_index(view, entries, query.bank)):
+    if not (scanned := _scan(view, entries, query)):
         return
-    rough, done = query.odds_by(index.segments.dot, index.level, index.deviation), 0
-    upper_bound = rough + _BOUND_PER_RADIUS * index.radius
+    (index, rough), done = scanned, 0
+    upper_bound = rough + index.slack
     while len(batch := np.sort(best_indices(upper_bound, _FIRST_BATCH + 5 * done)[done:])):
         done += len(batch)
         videos = np.searchsorted(index.starts, index.firsts[batch], "right") - 1
@@ -74,7 +79,7 @@ def candidates(view: LibraryView, entries: Sequence[Entry], query: QueryEmbeddin
                 yield Candidate(entries[index.owners[video]], step, peaks[n], _extent(index, rough, segment, video))
 
 
-def _extent(index: _Index, rough: np.ndarray, segment: int, video: int) -> tuple[int, int]:
+def _extent(index: _Layout, rough: np.ndarray, segment: int, video: int) -> tuple[int, int]:
     first, last = np.searchsorted(index.firsts, index.starts[video : video + 2])
 
     def alike(onwards: np.ndarray) -> int:
@@ -85,22 +90,40 @@ def _extent(index: _Index, rough: np.ndarray, segment: int, video: int) -> tuple
     return start, end
 
 
-def _joined_index(view: LibraryView, entries: Sequence[Entry], bank: np.ndarray) -> _Index | None:
-    """The last one is kept for the next query. Any video's index that the library lacks is made here."""
+def _scan(view: LibraryView, entries: Sequence[Entry], query: QueryEmbedding) -> tuple[_Layout, np.ndarray] | None:
+    """The segments of these videos, and the [S] log-odds of their means.
+
+    One query is quickest if the codes only pass through memory. From the second on they are held there.
+    """
     samplings = [(entry.digest, view.samplings.get(entry.digest), entry.digest in view.sparse) for entry in entries]
-    if known := _last_used.get(key := (view.library.encoder, view.region, *samplings)):
-        return known
+    is_repeated = (key := (view.library.encoder, view.region, *samplings)) in _last_used
+    if held := _last_used.get(key):
+        return held.layout, query.odds_by(held.segments.dot, held.level, held.deviation)
+    owners, records, odds, codes = [], [], [], bytearray()
+    for number, own in _segment_indexes(view, entries, query.bank):
+        owners.append(number)
+        records.append(own.records)
+        odds.append(query.odds_by(own.dot, own.records["level"], own.records["deviation"]))
+        codes += own.codes.tobytes() if is_repeated else b""
     _last_used.clear()
-    found = {} if view.region else view.library.segment_indexes({entry.digest for entry in entries})
-    lacking = view.each([entry for entry in entries if entry.digest not in found])
-    found |= {entry.digest: SegmentIndex.of(features.vectors, bank) for entry, features in lacking}
-    if not (held := {number: found[entry.digest] for number, entry in enumerate(entries) if entry.digest in found}):
+    if not owners:
         return None
-    segments = SegmentIndex.joined([*held.values()])
-    lengths = segments.records["steps"], [own.records["steps"].sum() for own in held.values()]
-    firsts, starts = (np.append(0, np.cumsum(own)) for own in lengths)
-    level, deviation, radius = (np.ascontiguousarray(segments.records[n]) for n in ("level", "deviation", "radius"))
-    index = _Index(segments, firsts, starts, list(held), level, deviation, radius)
-    if len(held) == len(entries):
-        _last_used[key] = index
-    return index
+    joined = np.concatenate(records)
+    firsts, starts = (np.append(0, np.cumsum(own)) for own in (joined["steps"], [r["steps"].sum() for r in records]))
+    level, deviation, radius = (np.ascontiguousarray(joined[name]) for name in ("level", "deviation", "radius"))
+    layout = _Layout(firsts, starts, owners, _BOUND_PER_RADIUS * radius)
+    if len(owners) == len(entries):
+        segments = SegmentIndex.from_bytes(codes, joined.tobytes()) if is_repeated else None
+        _last_used[key] = _Held(layout, segments, level, deviation) if segments else None
+    return layout, np.concatenate(odds)
+
+
+def _segment_indexes(
+    view: LibraryView, entries: Sequence[Entry], bank: np.ndarray
+) -> Iterator[tuple[int, SegmentIndex]]:
+    """Each with its video's place among the entries. Any that the library lacks is made here."""
+    lacking = {entry.digest: number for number, entry in enumerate(entries)}
+    for digest, segments in [] if view.region else view.library.segment_indexes(set(lacking)):
+        yield lacking.pop(digest), segments
+    for entry, features in view.each([entries[number] for number in lacking.values()]):
+        yield lacking[entry.digest], SegmentIndex.of(features.vectors, bank)

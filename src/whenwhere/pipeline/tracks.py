@@ -7,23 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
-from whenwhere.core.boxes import centred, corners
+from whenwhere.core.boxes import box_iou, centred, corners
 from whenwhere.core.features import unit
 from whenwhere.core.results import Region
 from whenwhere.encoders.detector import Detector
 from whenwhere.models.tube.linking import shot_numbers
-from whenwhere.models.tube.motion import PICTURE, busiest_windows, measure_motion
+from whenwhere.models.tube.motion import CALM_SHARE, PICTURE, busiest_windows, inside, measure_motion
 from whenwhere.models.tube.prior import Tracking
 from whenwhere.models.tube.tracking import associate, centred_in, describe, detections_of_kind
 from whenwhere.store.cache import Cache
 from whenwhere.store.close_looks import detect, encode_windows
 from whenwhere.video.reader import open_video
 
-_VERSION = 4
+_VERSION = 5
 """Part of the cache key. Raise it when the code that makes tracks changes."""
 _CHUNK_FRAMES = 240  # A frame's regions take a third of a megabyte, so a long shot is read in parts.
 _CALM_STRIDE, _BRIEF_FRAMES = 4, 32
-"""While a longer shot is calm, the detector sees one frame in four, and the tracks are interpolated between."""
+"""While a longer shot is calm or steady, the detector sees one frame in four, and tracks are interpolated between."""
+_STEADY_IOU, _STEADY_SHARE = 0.8, 0.02  # The least overlap of a box with its place a second on, and the most motion.
 _PROBE_STRIDE = 4
 _AT_EDGE = 0.02  # Of a window. A box this near its edge is probably cut off by it.
 
@@ -74,9 +75,19 @@ def _track_shot(
     for part in np.array_split(times, -(-len(times) // _CHUNK_FRAMES)):
         pictures = np.stack([frame.pixels for frame in video.frames(part, PICTURE)])
         motion = measure_motion(pictures)
-        may_skip = motion.is_calm & (np.arange(len(part)) % _CALM_STRIDE > 0) & (len(times) > _BRIEF_FRAMES)
-        packed = dict(zip(np.flatnonzero(~may_skip), detect(path, detector, part[~may_skip]), strict=True))
+        is_between = (np.arange(len(part)) % _CALM_STRIDE > 0) & (len(times) > _BRIEF_FRAMES)
+        may_skip = motion.is_calm & is_between
+        packed = dict(
+            zip(
+                np.flatnonzero(~is_between),
+                _recentred(detect(path, detector, part[~is_between]), tracking),
+                strict=True,
+            )
+        )
         detected = {index: detections_of_kind(one, kind, tracking) for index, one in packed.items()}
+        if len(rest := np.flatnonzero(is_between & ~may_skip & ~_is_steady(detected, motion.change, tracking))):
+            packed |= zip(rest, _recentred(detect(path, detector, part[rest]), tracking), strict=True)
+            detected |= {index: detections_of_kind(packed[index], kind, tracking) for index in rest}
         sure = [(d["logit"][centred_in(d["box"], region)] > tracking.sure_logit).any() for d in detected.values()]
         if np.mean(sure) < tracking.closer_below:
             busy, windows = busiest_windows(motion.change, video.size, region, tracking.closer_side)
@@ -87,6 +98,23 @@ def _track_shot(
             describe(one, picture, change, camera + slid)
         frames, camera = frames + found, camera + motion.camera[-1]
     return associate(frames, times, region, tracking)
+
+
+def _is_steady(detected: dict[int, np.ndarray], change: np.ndarray, tracking: Tracking) -> np.ndarray:
+    """[T], whether a frame lies between two on which the same things are in place, and little moves but within them."""
+    is_steady = np.zeros(len(change), bool)
+    for first, last in (pair for pair in pairwise(detected) if pair[1] > pair[0] + 1):
+        best = max(detected[index]["logit"].max(initial=-np.inf) for index in (first, last))
+        least = min(tracking.sure_logit, best)
+        ends = [(detected[own], detected[other]) for own, other in [(first, last), (last, first)]]
+        ends = [(own["box"][own["logit"] >= least], other["box"]) for own, other in ends]
+        stays = [box_iou(boxes[:, None], other).max(axis=1, initial=0) > _STEADY_IOU for boxes, other in ends]
+        outside = np.moveaxis(change[first + 1 : last] > 0, 0, -1).copy()
+        if np.concatenate(stays).all() and outside.mean(axis=(0, 1)).max(initial=0) < _STEADY_SHARE:
+            for box in np.concatenate([boxes for boxes, _ in ends]):
+                inside(outside, box)[:] = False
+            is_steady[first + 1 : last] = outside.mean(axis=(0, 1)).max(initial=0) < CALM_SHARE
+    return is_steady
 
 
 def _look_closer(
@@ -103,12 +131,21 @@ def _look_closer(
     chosen = list(windows)[::_PROBE_STRIDE]
     while chosen:
         own, helped = np.array([windows.pop(index) for index in chosen]), []
-        for index, window, closer in zip(chosen, own, encode_windows(path, detector, times[chosen], own), strict=True):
-            both = detections_of_kind(np.vstack([packed[index], _in_frame(closer, window)]), kind, tracking)
-            if both["logit"].max(initial=-np.inf) > detected[index]["logit"].max(initial=-np.inf):
+        crops = _recentred(encode_windows(path, detector, times[chosen], own), tracking)
+        for index, window, closer in zip(chosen, own, crops, strict=True):
+            whole = index if index in packed else index - index % _CALM_STRIDE
+            regions = packed[whole], np.vstack([packed[whole], _in_frame(closer, window)])
+            plain, both = (detections_of_kind(own, kind, tracking) for own in regions)
+            if both["logit"].max(initial=-np.inf) > plain["logit"].max(initial=-np.inf):
                 helped.append(index)
-            detected[index] = both
+            if index in packed or index in helped:
+                detected[index] = both
         chosen = [index for index in windows if any(abs(index - near) < _PROBE_STRIDE for near in helped)]
+
+
+def _recentred(packed: np.ndarray, tracking: Tracking) -> np.ndarray:
+    packed[..., -4:-2] -= tracking.box_offset
+    return packed
 
 
 def _in_frame(packed: np.ndarray, window: np.ndarray) -> np.ndarray:

@@ -171,11 +171,13 @@ class Library:
         """The digests of the videos that were sampled sparsely."""
         return {digest for (digest,) in self.select(2, "SELECT digest FROM sketches WHERE coarse")}
 
-    def segment_indexes(self, digests: set[str]) -> dict[str, SegmentIndex]:
-        """The segment index of each of these videos that has one."""
+    def segment_indexes(self, digests: set[str]) -> Iterator[tuple[str, SegmentIndex]]:
+        """The segment index of each of these videos that has one. Each is read only when its turn comes."""
         query = "SELECT digest, codes, stretches FROM sketches WHERE digest IN (SELECT value FROM json_each(?))"
-        rows = self.select(2, query, json.dumps([*digests]))
-        return {digest: SegmentIndex.from_bytes(*parts) for digest, *parts in rows}
+        with self.database() as database:
+            database.execute(f"PRAGMA mmap_size = {2**40}")  # Four times as quick, for hundreds of megabytes.
+            rows = database.execute(query, [json.dumps([*digests])]) if _version(database) >= 2 else []
+            yield from ((digest, SegmentIndex.from_bytes(*parts)) for digest, *parts in rows)
 
     def samplings(self) -> dict[str, str]:
         """By digest, the version of the sampling that each video was read with."""

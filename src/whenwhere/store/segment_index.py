@@ -3,7 +3,6 @@
 It depends on its own video alone, so a library never has an index to rebuild.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,11 +40,7 @@ class SegmentIndex(NamedTuple):
         return cls(codes, segments)
 
     @classmethod
-    def joined(cls, indexes: Sequence["SegmentIndex"]) -> "SegmentIndex":
-        return cls(*map(np.concatenate, zip(*indexes, strict=True)))
-
-    @classmethod
-    def from_bytes(cls, codes: bytes, records: bytes) -> "SegmentIndex":
+    def from_bytes(cls, codes: bytes | bytearray, records: bytes | bytearray) -> "SegmentIndex":
         segments = np.frombuffer(records, _SEGMENT)
         return cls(np.frombuffer(codes, np.int8).reshape(len(segments), -1), segments)
 

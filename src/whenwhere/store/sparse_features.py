@@ -13,12 +13,18 @@ from whenwhere.store.video_features import changes_of, encode_frames, encode_ser
 from whenwhere.video.keyframes import KeyframePlan, plan_keyframes
 from whenwhere.video.reader import open_video
 from whenwhere.video.source import Video
-from whenwhere.video.structure import CUT_DIFFERENCE, SECONDS_PER_STEP, find_boundaries
+from whenwhere.video.structure import CUT_DIFFERENCE, SECONDS_PER_STEP, find_boundaries, find_cuts
 
 DENSE_SECONDS, DENSE_PIXELS = 60, 1e9
 """Every frame is decoded if the video is this short, or has this few pixels: a few seconds' work on two cores."""
 _REFINE_SECONDS = 1.25
 """Decoded on either side of an end: a step, and the few frames that a cut is compared with."""
+_PROBE_FRAMES, _CONTEXT_FRAMES = (8, 4), 2
+"""Before and after the largest packet, which B-frames can make a few frames late; and a cut's least neighbours."""
+_SAME_VIEW, _OTHER_VIEW = 0.1, 0.2
+"""Cosine distances between samples. In the training reels, 95% of cuts lie beyond the first, and 75% the second."""
+_STEADY_MOTION, _NEXT_SAMPLE = 0.02, 4
+"""There is no rest near an edge if this share of the picture moves between all samples, up to so many steps on."""
 _BLOCK = 1024
 
 
@@ -79,17 +85,49 @@ class SparseVideo:
             vectors[inside] = encode_frames(self.path, self.encoder, self.region, features.middles[inside])
         return replace(features, vectors=vectors)
 
-    def exact_time(self, seconds: float) -> float:
-        """The cut, or else the start or end of motion, within a step of an edge. With neither, the edge itself."""
+    def exact_time(self, features: VideoFeatures, seconds: float) -> float:
+        """The cut, or else the start or end of motion, within a step of an edge. With neither, the edge itself.
+
+        Nothing is decoded where the `features` around the edge show one view in steady motion.
+        """
         edge = int(np.abs(self.edges - seconds).argmin())
         if not 0 < edge < len(self.edges) - 1 or self.plan.is_exact[edge]:
             return seconds
+        first, last = np.searchsorted(self.plan.times[self.sampled], seconds + np.array([-1, 1]) * SECONDS_PER_STEP)
+        around = self.sampled[max(0, first - 1) : last + 1] - np.searchsorted(self.edges, features.edges[0])
+        change, may_rest = 1.0, True
+        if len(around) > 1 and around[0] >= 0 and around[-1] < len(features.vectors) and features.structure is not None:
+            vectors = unit(features.vectors[around])
+            change = 1 if self.plan.after_cut[edge] else float(1 - (vectors[1:] * vectors[:-1]).sum(axis=1).min())
+            may_rest = bool(features.structure[around[0] : around[-1] + _NEXT_SAMPLE, 1].min() < _STEADY_MOTION)
 
-        def nearest() -> np.ndarray:
-            video = open_video(self.path)
-            frames = video.shown_in(seconds - _REFINE_SECONDS, seconds + _REFINE_SECONDS)
-            cuts, rests, _ = find_boundaries(times := video.times[frames], changes_of(self.path, frames), video.rate)
-            near = [sorted(times[found], key=lambda time: abs(time - seconds)) for found in (cuts, rests)]
-            return np.array([*(time for time in near[0] + near[1] if abs(time - seconds) <= SECONDS_PER_STEP), seconds])
+        def boundary() -> np.ndarray:
+            probed = _probed_cut(self.path, seconds) if change > _SAME_VIEW else []
+            is_worthwhile = not probed and (may_rest or change > _OTHER_VIEW)
+            return np.array([*probed, *(_boundaries(self.path, seconds) if is_worthwhile else []), seconds])
 
-        return float(remember(self.path, f"boundary/{seconds:.6f}", nearest)[0])
+        return float(remember(self.path, f"boundary/{seconds:.6f}/{change:.3f}/{may_rest}", boundary)[0])
+
+
+def _probed_cut(path: Path, seconds: float) -> list[float]:
+    """Any plain cut among the few frames up to the largest packet nearby, which is where a cut usually is."""
+    video = open_video(path)
+    assert video.packets
+    reach = video.shown_in(seconds - SECONDS_PER_STEP, seconds + SECONDS_PER_STEP)
+    largest = reach.start + int((video.packets.sizes[reach] * ~video.packets.is_key[reach]).argmax())
+    frames = slice(max(0, largest - _PROBE_FRAMES[0]), largest + _PROBE_FRAMES[1])
+    differences, inner = changes_of(path, frames)[:, 0], slice(_CONTEXT_FRAMES + 1, -_CONTEXT_FRAMES)
+    cuts = np.intersect1d(find_cuts(differences, video.rate), np.arange(len(differences))[inner])
+    return _nearest_first(video.times[frames][cuts[differences[cuts] > CUT_DIFFERENCE]], seconds)
+
+
+def _boundaries(path: Path, seconds: float) -> list[float]:
+    """The cuts nearby, and then the starts and ends of motion, from every frame."""
+    video = open_video(path)
+    frames = video.shown_in(seconds - _REFINE_SECONDS, seconds + _REFINE_SECONDS)
+    cuts, rests, _ = find_boundaries(times := video.times[frames], changes_of(path, frames), video.rate)
+    return _nearest_first(times[cuts], seconds) + _nearest_first(times[rests], seconds)
+
+
+def _nearest_first(times: np.ndarray, seconds: float) -> list[float]:
+    return sorted(times[np.abs(times - seconds) <= SECONDS_PER_STEP].tolist(), key=lambda time: abs(time - seconds))

@@ -67,10 +67,19 @@ def video_structure(path: Path) -> Structure:
     return Structure(np.append(starts, duration), cuts > 0, motion)
 
 
+def step_times(path: Path, edges: np.ndarray) -> np.ndarray:
+    """[T], when each step is sampled: at its middle or, to save decoding a large video twice, at a handy time in it."""
+    middles, handy = (edges[:-1] + edges[1:]) / 2, remember(path, "handy times", lambda: open_video(path).handy_times)
+    if not len(handy):
+        return middles
+    nearest = handy[np.searchsorted((handy[:-1] + handy[1:]) / 2, middles)]
+    return np.where((nearest >= edges[:-1]) & (nearest < edges[1:]), nearest, middles)
+
+
 def encode_video(path: Path, encoder: Encoder, region: Region | None = None) -> VideoFeatures:
-    """Dense sampling: the frame, or a region of it, at the middle of every step."""
+    """Dense sampling: a frame, or a region of it, for every step."""
     edges, cuts, motion = video_structure(path)
-    vectors, _ = encode_series(path, encoder, region, "steps", (edges[:-1] + edges[1:]) / 2)
+    vectors, _ = encode_series(path, encoder, region, "steps", step_times(path, edges))
     return VideoFeatures(vectors, edges, encoder.name, np.column_stack([cuts, motion]).astype(np.float32))
 
 

@@ -37,6 +37,8 @@ class Job:
     glove: Path | None = None
     checkpoint: Path | None = None
     plugin: Path | None = None
+    moments: Path | None = None
+    """For a tube run, the model that finds its moments, or a tube model that holds that one."""
     overwrite: bool = False
 
 

@@ -177,6 +177,8 @@ class Technique(nn.Module):
     """It mines an unpaired target itself, so that it alone needs no `Run.pairs`."""
     starts_trained: ClassVar[bool] = False
     """With source rows and no starting model, one is first trained on those."""
+    adapts_moments: ClassVar[bool] = False
+    """In a tube run, the model that finds the moments is adapted first, by the default moment preset."""
     automatic: ClassVar[bool] = False
     """It is in no recipe, and runs last in every `train` and `adapt` of a model with a prior."""
     Options: ClassVar[type[Settings]] = Settings

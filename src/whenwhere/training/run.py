@@ -14,7 +14,8 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.sample import Sample
 from whenwhere.encoders.hardware import device_name
-from whenwhere.models.folder import CARD, Card, read_card, write_model
+from whenwhere.models.folder import CARD, Card, read_card, read_weights, with_moments, write_model
+from whenwhere.models.moment.model import load_moment_model
 from whenwhere.pipeline.footage import pick_encoder
 from whenwhere.pipeline.moments import MomentFinder
 from whenwhere.store.video_features import FRAMING
@@ -30,6 +31,7 @@ from whenwhere.training.output import check_folder, finished, tidy
 from whenwhere.training.protocol import Run, Task
 from whenwhere.training.selection import Candidate, hold_out_target, outcome
 from whenwhere.training.transport import mine_rows
+from whenwhere.training.tube_moments import moments_job
 from whenwhere.training.tube_setup import tube_task
 
 log = logging.getLogger(__name__)
@@ -45,10 +47,14 @@ def run_job(job: Job, report: Reporter) -> Card:
         first = replace(job, out=job.out / "source", target=Target(), labels=None, task=plan.task)
         check_folder(first.out, None)
         log.info("First training on the source, for a model to start from.")
-        _run(first, plan_job(first), report)
+        run_job(first, report)
         job = replace(job, start=first.out, checkpoint=None)
         plan = plan_job(job)
-    return _run(job, plan, report)
+    with moments_job(job, plan) as inner:
+        if inner:
+            log.info("First learning the moments, in which tubes are sought.")
+            run_job(inner, report)
+    return _run(replace(job, moments=inner.out if inner else job.start), plan, report)
 
 
 def _run(job: Job, plan: Plan, report: Reporter) -> Card:
@@ -76,12 +82,17 @@ def _run(job: Job, plan: Plan, report: Reporter) -> Card:
 
     def save(fitted: Sequence[Candidate]) -> None:
         card.outcome = outcome(run, progress.choice, progress.epoch, fitted) | {"curves": progress.curves}
+        weights = task.weights()
+        if job.moments and card.moments:
+            weights = with_moments(weights, read_weights(job.moments, card.moments))
+        if card.moments and job.moments != job.start:
+            card.outcome["verdict"] = f"Moments: {card.moments.outcome['verdict']} Tubes: {card.outcome['verdict']}"
         if accelerator.is_main_process:
             findings.ask("kept model", run)
             for technique in run.techniques.values():
                 technique.report(run, findings)
             report(job.out, card, findings)
-            write_model(job.out, card, task.weights())
+            write_model(job.out, card, weights)
             tidy(job.out)
         accelerator.wait_for_everyone()
 
@@ -114,8 +125,12 @@ def _starting_model(job: Job, plan: Plan) -> tuple[Task, Card]:
     encoder = pick_encoder(job.encoder, paths, {f"the model {job.start}": plan.start.encoder if plan.start else None})
     torch.manual_seed(plan.settings.seed)
     task: Task
+    moments = None
     if plan.task == "tube":
-        task = tube_task(data, network, encoder, job.start, job.checkpoint)
+        held = read_card(job.moments) if job.moments else None
+        moments = held.moments if held and held.task == "tube" else held
+        finder = MomentFinder(encoder, load_moment_model(job.moments, moments) if job.moments and moments else None)
+        task = tube_task(data, network, finder, job.start, job.checkpoint)
     else:
         task = moment_task(data, network, encoder, job.start, job.glove)
     card = Card(
@@ -125,6 +140,7 @@ def _starting_model(job: Job, plan: Plan) -> tuple[Task, Card]:
         framing=FRAMING,
         network=task.settings.model_dump(),
         prior=task.prior(),
+        moments=moments,
         training=plan.settings.model_dump(),
         techniques={kind.name: options.model_dump() for kind, options in plan.techniques.items()},
         data=data.summary(),

@@ -18,17 +18,17 @@ from whenwhere.training.tube_task import TubeTask
 
 
 def tube_task(
-    data: Data, network: dict[str, Any], encoder: str, start: Path | None, checkpoint: Path | None
+    data: Data, network: dict[str, Any], moments: MomentFinder, start: Path | None, checkpoint: Path | None
 ) -> TubeTask:
     """A task around the model saved in `start`, or around a new one, which may import a published `checkpoint`."""
-    settings = checked(TubeSettings, network, "network")
+    settings, encoder = checked(TubeSettings, network, "network"), moments.encoder
     if bare := [row for row in data.source + data.validation + data.labelled if not row.boxes]:
         raise InputError(f"{len(bare)} rows have no boxes, such as {bare[0].place} ({bare[0].video}). Add them.")
     if checkpoint and (settings.prior or settings.frozen or start):
         raise InputError("--checkpoint starts a new model of --preset paper. Add that, and leave out --model.")
     if settings.prior:
         model = LinkedModel.load(start, read_card(start), settings) if start else _new_linked_model(settings)
-        return LinkedTask(model, TubeFinder(MomentFinder(encoder), settings.detector, model))
+        return LinkedTask(model, TubeFinder(moments, settings.detector, model))
 
     if settings.frozen:
         from whenwhere.models.tube.frozen import FrozenModel

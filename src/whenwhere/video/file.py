@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import av
@@ -16,12 +17,15 @@ from whenwhere.video.decoder import decode_frames, first_frame
 from whenwhere.video.keyframes import Packets
 from whenwhere.video.packet_table import read_packet_table
 from whenwhere.video.picture import Orientation, to_rgb
-from whenwhere.video.recent import RecentFrames
+from whenwhere.video.recent import MOST_PIXELS, RecentFrames
 from whenwhere.video.sound import channel_numbers, sound_frames
 from whenwhere.video.source import Size, Video, warn_if_cut_short
+from whenwhere.video.structure import THUMBNAIL
 from whenwhere.video.timecode import Timecode
 
 _recent = RecentFrames()
+_HANDY_SECONDS = 0.25
+"""The period at which tubes are sampled."""
 
 
 class VideoFile(Video):
@@ -48,6 +52,9 @@ class VideoFile(Video):
         self.timecode = Timecode.parse(next(filter(None, tags), None), exact_rate)
         self.plays_in_browsers = playable and not table.lead and abs(float(table.origins[0])) < 0.01
         self.channel_count, self.default_channels = channel_numbers(path, table)
+        grid, room = np.arange(_HANDY_SECONDS / 2, self.duration, _HANDY_SECONDS), MOST_PIXELS / np.prod(size)
+        if len(self.times) > room >= len(grid[::2]):
+            self.handy_times = grid if len(grid) <= room else grid[::2]
         if not table.decode_order:
             is_key = table.is_key[table.shown]
             is_key[0] = True
@@ -62,8 +69,11 @@ class VideoFile(Video):
         def convert(frame: av.VideoFrame) -> np.ndarray:
             return self._orientation.upright(to_rgb(frame, stored_size, scaler))
 
+        fits = (len(self.times) if size == THUMBNAIL else len(indices)) * np.prod(self.size) <= MOST_PIXELS
+        worth_keeping = set((indices if fits else self.frames_at(self.handy_times)).tolist())
+        decode = partial(decode_frames, self.path, self._table)
         with input_errors(self.path):
-            yield from _recent.pictures(self, indices.tolist(), decode_frames(self.path, self._table, indices), convert)
+            yield from _recent.pictures(self, indices.tolist(), decode, convert, worth_keeping)
 
 
 def _plays_in_browsers(container: InputContainer, stream: VideoStream) -> bool:

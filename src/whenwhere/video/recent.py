@@ -1,16 +1,18 @@
 """The frames that were last decoded, kept because a later stage often asks for some of them at another size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from threading import Lock
 
 import av
 import numpy as np
 
-_MOST_PIXELS = 200e6
-"""About 300 MB of ordinary video: a hundred frames of 1080p. A larger request is not kept."""
+MOST_PIXELS = 200e6
+"""About 300 MB of ordinary video: a hundred frames of 1080p."""
 
 
 class RecentFrames:
+    """Of one video at a time. The oldest make room."""
+
     def __init__(self) -> None:
         self._kept: tuple[object, dict[int, av.VideoFrame]] = (None, {})
         self._lock = Lock()
@@ -19,20 +21,23 @@ class RecentFrames:
         self,
         owner: object,
         indices: list[int],
-        decoded: Iterator[av.VideoFrame],
+        decode: Callable[[np.ndarray], Iterator[av.VideoFrame]],
         convert: Callable[[av.VideoFrame], np.ndarray],
+        worth_keeping: Container[int],
     ) -> Iterator[np.ndarray]:
-        """The frames of `owner` at these indices, converted. `decoded` is read only if they are not all kept."""
-        kept_owner, kept = self._kept
-        if kept_owner is owner and all(index in kept for index in indices):
-            for index in indices:
-                with self._lock:  # Converting changes a frame's colour tags for a moment.
-                    picture = convert(kept[index])
-                yield picture
-            return
-        self._kept = _, kept = owner, {}
-        for frame, index in zip(decoded, indices, strict=True):
-            picture = convert(frame)
-            if len(indices) * frame.width * frame.height <= _MOST_PIXELS:
-                kept[index] = frame
+        """The frames of `owner` at these indices, converted. Only those that are not kept are decoded."""
+        with self._lock:
+            self._kept = _, kept = self._kept if self._kept[0] is owner else (owner, {})
+            held = {index: kept[index] for index in indices if index in kept}
+        missing = np.array([index for index in indices if index not in held])
+        decoded = decode(missing) if len(missing) else iter([])
+        for index in indices:
+            frame = held.pop(index, None) or next(decoded)
+            with self._lock:  # Converting changes a frame's colour tags for a moment.
+                picture = convert(frame)
+                if index in worth_keeping:
+                    kept[index] = frame
+                    if len(kept) * frame.width * frame.height > MOST_PIXELS:
+                        del kept[next(iter(kept))]
             yield picture
+        next(decoded, None)  # Lets the decoder finish, and report any damage.

@@ -51,6 +51,8 @@ class Video(ABC):
         """The seconds for which the first frame is held because the sound starts before it."""
         self.packets: Packets | None = None
         """Known if single frames can be decoded without the rest."""
+        self.handy_times = np.zeros(0)
+        """If a pass over every frame cannot keep them all in memory: the times of those that it does keep."""
 
     @property
     def rate(self) -> float:
@@ -62,6 +64,10 @@ class Video(ABC):
         first, last = np.searchsorted(self.times, [start + 6e-4, end - 6e-4]).clip(min=1).tolist()
         return slice(first - 1, max(first, last))
 
+    def frames_at(self, seconds: np.ndarray) -> np.ndarray:
+        """The index of the frame on show at each time."""
+        return (np.searchsorted(self.times, seconds + 1e-6, "right") - 1).clip(min=0)
+
     def sound(self, start: float, end: float) -> "Iterator[AudioFrame] | None":
         """The default track between two times, as 48 kHz stereo. None if there is no sound track."""
         return None
@@ -71,8 +77,7 @@ class Video(ABC):
 
         By default every frame is given, at the video's own size.
         """
-        asked = self.times if seconds is None else np.asarray(seconds, np.float64)
-        shown = (np.searchsorted(self.times, asked + 1e-6, "right") - 1).clip(min=0)
+        shown = self.frames_at(self.times if seconds is None else np.asarray(seconds, np.float64))
         if (np.diff(shown) < 0).any():
             raise ValueError("Frames must be asked for in time order.")
         indices, repeats = np.unique(shown, return_counts=True)

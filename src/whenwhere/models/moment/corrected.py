@@ -13,6 +13,7 @@ from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.adapter import QueryAdapter, pack_adapters, unpack_adapters
 from whenwhere.models.moment.bank import bank_vectors
 from whenwhere.models.moment.events import EventAdapter, pack_events, unpack_events
+from whenwhere.models.moment.hubness import DomainBank, pack_bank, unpack_bank
 from whenwhere.models.moment.inputs import PriorTokens
 from whenwhere.models.moment.prior import Prior, shipped_prior
 from whenwhere.models.moment.proposal import Proposal
@@ -39,6 +40,7 @@ class CorrectedPrior:
         self.encoder, self.prior, self.network = encoder, prior or shipped_prior(), network
         self.adapters: list[QueryAdapter] = []
         self.events: list[EventAdapter] = []
+        self.domain_bank: DomainBank | None = None
 
     @classmethod
     def restored(
@@ -46,6 +48,7 @@ class CorrectedPrior:
     ) -> "CorrectedPrior":
         model = cls(card.encoder, Prior(**card.prior) if card.prior else shipped_prior(1))
         model.adapters, model.events = unpack_adapters(weights), unpack_events(weights)
+        model.domain_bank = unpack_bank(weights)
         if not weights.pop(_IS_ZERO, False) or settings:
             from whenwhere.models.moment.correction import CorrectionNetwork
             from whenwhere.models.moment.settings import MomentSettings
@@ -60,6 +63,7 @@ class CorrectedPrior:
             self.network.arrays()
             | pack_adapters(self.adapters)
             | pack_events(self.events)
+            | pack_bank(self.domain_bank)
             | {_IS_ZERO: np.array(self.network.is_zero())}
         )
 
@@ -94,6 +98,10 @@ class CorrectedPrior:
                 query, offset = replace(query, alternatives=(alternatives, share * COMPETITION)), 0
             offset += share * adapter.offsets[event]
         return query.with_term(np.append(np.zeros_like(query.centred), offset)) if offset else query
+
+    def log_odds(self, sentences: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """[K, N], of the embeddings of K sentences and N pictures, with no adapters and no term for rarity."""
+        return QueryEmbedding(self.bank, self.prior.steps_of(self.encoder), sentences).log_odds(vectors)
 
     def _with_terms(self, sentence: str) -> QueryEmbedding:
         encoder, reverse, weights = load_encoder(self.encoder), opposite(sentence), self.prior.steps_of(self.encoder)

@@ -88,9 +88,9 @@ class QueryEmbedding:
         return self.odds_by(video.vectors.dot, video.level, video.deviation)
 
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
-        """The same, for [..., D] embeddings."""
+        """The same, for [..., D] embeddings. If `sentence` is a [K, D] stack, [K, ...]."""
         vectors = unit(vectors)
-        return self.odds_by(vectors.dot, *bank_statistics(vectors, self.bank))
+        return self.odds_by(lambda vector: np.inner(vector, vectors), *bank_statistics(vectors, self.bank))
 
     def odds_by(self, dot: Dot, level: np.ndarray, deviation: np.ndarray) -> np.ndarray:
         """The same, given a way to multiply the steps by a vector, and their `bank_statistics`."""

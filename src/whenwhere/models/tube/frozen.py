@@ -1,7 +1,7 @@
 """The `paper-small` tube model: STCAT on a frozen ResNet's maps and a frozen encoder's words, which are both cached."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import transformers
 from torch import Tensor, nn
 
 from whenwhere.core.errors import InputError
+from whenwhere.core.features import unit
 from whenwhere.core.spans import Span
 from whenwhere.encoders.converted import converted_folder
 from whenwhere.encoders.dual import load_encoder
@@ -17,12 +18,16 @@ from whenwhere.encoders.hardware import device_name
 from whenwhere.encoders.hub import model_files
 from whenwhere.models.folder import Card
 from whenwhere.models.layers import mask_of, stack
+from whenwhere.models.moment.bank import bank_vectors
+from whenwhere.models.moment.prior import shipped_prior
 from whenwhere.models.tube.pixels import MapModel, MapNetwork, as_pixels, resnet_maps
 from whenwhere.models.tube.sampling import fitted, inference_frames
 from whenwhere.models.tube.settings import TubeSettings
 from whenwhere.models.tube.stcat import Stcat, TubeOutput
 from whenwhere.store.video_features import cached_frames
 from whenwhere.video.source import Video
+
+_SENTENCE_LENGTH = 5  # Of its vector, so that the projection's bias does not outweigh it.
 
 
 class MapClip(NamedTuple):
@@ -42,21 +47,36 @@ class FrozenNetwork(MapNetwork):
         self.settings, self.encoder, width = settings, encoder, settings.width
         self.input_proj = nn.Sequential(nn.Linear(channels, width), nn.LayerNorm(width))
         self.resizer = nn.Sequential(nn.Linear(word_width, width), nn.LayerNorm(width), nn.Dropout(settings.dropout))
-        self.stcat = Stcat(settings)
+        self.sentence_proj = nn.Sequential(nn.Linear(word_width, width), nn.LayerNorm(width))
+        self.match, self.stcat = nn.Linear(width, width), Stcat(settings)
 
     def forward(self, clips: Sequence[MapClip]) -> TubeOutput:
         return self.ground([self.project(clip.maps) for clip in clips], self.encode_text([c.sentence for c in clips]))
 
     def ground(self, maps: Sequence[Tensor], text: tuple[Tensor, Tensor]) -> TubeOutput:
-        return _Output(**vars(super().ground(maps, text)))
+        """Each token gains a map of its product with the sentence (ours).
+
+        From a few hundred rows, attention alone does not learn which frames go with which words.
+        """
+        tokens = [own.movedim(1, -1) for own in maps]
+        matched = [own + self.match(own * words[0]) for own, words in zip(tokens, text[0], strict=True)]
+        return _Output(**vars(super().ground([own.movedim(-1, 1) for own in matched], text)))
 
     def project(self, maps: Tensor) -> Tensor:
         return self.input_proj(maps.to(device_name(), torch.float32).movedim(1, -1)).movedim(-1, 1)
 
     def encode_text(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
-        words = [load_encoder(self.encoder).encode_text(sentence).words for sentence in sentences]
-        device = torch.device(device_name())
-        return self.resizer(words[0].shape[1] ** 0.5 * stack(words, device)), mask_of(words, device)
+        """The first token is the whole sentence, less the query bank's mean."""
+        texts, device = load_encoder(self.encoder).encode_texts(sentences), torch.device(device_name())
+        words, centred = [text.words for text in texts], unit(np.stack([text.vector for text in texts]) - self._typical)
+        whole = self.sentence_proj(_SENTENCE_LENGTH * torch.from_numpy(centred).to(device))[:, None]
+        tokens = torch.cat([whole, self.resizer(words[0].shape[1] ** 0.5 * stack(words, device))], 1)
+        return tokens, nn.functional.pad(mask_of(words, device), (1, 0), value=True)
+
+    @cached_property
+    def _typical(self) -> np.ndarray:
+        """By the first prior's bank, which never changes."""
+        return bank_vectors(load_encoder(self.encoder), shipped_prior(1).bank).mean(axis=0)
 
 
 class FrozenModel(MapModel):

@@ -11,7 +11,7 @@ PICTURE = (160, 120)
 _NOISE_LEVELS = 6  # Grey levels that grain and compression change from frame to frame.
 _PAUSE_FRAMES = 4  # A window is held for this long either side, since a small thing's motion is often missed.
 _MOVING_SHARES = (0.0001, 0.03)  # Of the picture. Less is noise, and more is no small thing.
-_CALM_SHARE = 0.0005  # Ten pixels.
+CALM_SHARE = 0.0005  # Ten pixels.
 _PLAIN_CONTRAST = 12  # Grey levels. In a flatter picture, motion may be under the noise.
 
 
@@ -34,7 +34,7 @@ def measure_motion(pictures: np.ndarray) -> Motion:
     change = changes.min(axis=0) * (len(pictures) > 1)
     if len(pictures) > 2:  # The first and the last have one neighbour, and so show each motion twice.
         change[[0, -1]] = change[[1, -2]]
-    is_calm = ((changes > 0).mean(axis=(2, 3)) < _CALM_SHARE).all(axis=0) & (pictures[0].std() > _PLAIN_CONTRAST)
+    is_calm = ((changes > 0).mean(axis=(2, 3)) < CALM_SHARE).all(axis=0) & (pictures[0].std() > _PLAIN_CONTRAST)
     return Motion(np.cumsum(steps, axis=0) / pictures.shape[2:0:-1], change, is_calm)
 
 

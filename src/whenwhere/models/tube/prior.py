@@ -19,6 +19,7 @@ class Tracking:
     __pydantic_config__ = {"extra": "forbid"}
 
     # Detections.
+    box_offset: tuple[float, float] = (0.007, 0.004)  # Taken from centres, as OWL's prior lies at a patch's far corner.
     pool: int = 48  # Only this many regions of a frame, the best for the kind, are considered.
     nms_iou: float = 0.6
     nested_share: float = 0.8  # A box this far inside or around another is a part or a group, and is dropped,
@@ -70,16 +71,14 @@ class Choice:
     strength_logits: float = 2.5  # The same for presence + log(frames seen), which fragments and clutter lack,
     strength_frames: int = 16  # with frames counted up to this.
 
-    # Boxes. OWL adds each box to a prior, of a patch's size and at a patch's corner, which at 576 pixels is too large.
-    box_offset: tuple[float, float] = (0.007, 0.004)  # Taken from the centre, in fractions of the frame.
+    # Box sizes. OWL's prior for a box is a patch, which grows as its picture shrinks, so at 576 pixels they are loose.
     looseness: tuple[float, float] = (0.2, 0.15)  # Taken from the logits of width and height.
     act_looseness: tuple[float, float] = (0.1, 0)  # The same in a brief act, whose fast limbs it often misses.
 
     # Timing.
     unseen_seconds: float = 0.9  # An end moves inwards past this long with no subject. Less may be a missed detection.
-    act_seconds: float = 2.1  # The length of a brief act is log-normal about this,
-    act_spread: float = 0.45  # with this deviation,
-    act_tempo: float = 0.3  # over this power of the track's usual motion, since a slow mover's acts are long.
+    act_seconds: float = 1.9  # The length of a brief act is log-normal about this,
+    act_spread: float = 0.45  # with this deviation.
     act_fills_seconds: float = 2.8  # A moment no longer than this is taken to be the act, with its wind-up.
     act_blur_seconds: float = 0.35  # Evidence is smoothed, since an act has still instants.
     act_gain: float = 1.2  # Logits for a second of evidence one deviation above the track's mean.

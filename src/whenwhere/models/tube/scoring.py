@@ -40,10 +40,6 @@ class ScoredTrack:
         """[n, len(prior.weights)]."""
         return np.column_stack([self.terms.get(name, np.zeros(len(self.frames))) for name, _ in prior.weights])
 
-    def act_seconds(self, choice: Choice) -> float:
-        """The usual length of a brief act at this track's tempo."""
-        return float(choice.act_seconds / (np.median(np.sqrt(self.activity)) + _EVIDENCE_FLOORS[0]) ** choice.act_tempo)
-
     def evidence(self) -> np.ndarray:
         """[n], for a brief act on each frame: its motion and its crop's score, each standardised along the track."""
         both = np.column_stack([np.sqrt(self.activity), self.terms.get("crop", 0 * self.activity)])
@@ -86,23 +82,18 @@ def _sized(boxes: np.ndarray, choice: Choice, is_brief: bool) -> np.ndarray:
         padded = np.pad(sides, ((1, 1), (0, 0)), "edge")
         sides = np.max([padded[:-2], padded[1:-1], padded[2:]], axis=0)
     sides = 1 / (1 + (1 / sides.clip(1e-3, 1) - 1) * np.exp(choice.act_looseness if is_brief else choice.looseness))
-    return corners(np.column_stack([centres - choice.box_offset, sides])).clip(0, 1)
+    return corners(np.column_stack([centres, sides])).clip(0, 1)
 
 
-def brief_span(
-    evidence: np.ndarray, times: np.ndarray, edges: np.ndarray, seconds: float, choice: Choice
-) -> tuple[int, int]:
-    """The frames [first, last) of a brief act, by minimum-Bayes-risk decoding: the span of highest expected IoU.
-
-    `seconds` is its usual length.
-    """
+def brief_span(evidence: np.ndarray, times: np.ndarray, edges: np.ndarray, choice: Choice) -> tuple[int, int]:
+    """The frames [first, last) of a brief act, by minimum-Bayes-risk decoding: the span of highest expected IoU."""
     kernel = np.exp(-0.5 * np.square((times[:, None] - times) / choice.act_blur_seconds))
     total = np.append(0, (kernel @ evidence / kernel.sum(axis=1).max() * np.diff(edges)).cumsum())
     first, last = np.triu_indices(len(edges), 1)
     length = (edges[last] - edges[first]).clip(min=1e-3)
     logits = choice.act_gain * (total[last] - total[first])
-    logits -= 0.5 * np.square(np.log(length / seconds) / choice.act_spread)
-    logits -= 1e3 * (length > _LONGEST_ACT * seconds)
+    logits -= 0.5 * np.square(np.log(length / choice.act_seconds) / choice.act_spread)
+    logits -= 1e3 * (length > _LONGEST_ACT * choice.act_seconds)
     likely = np.argsort(-logits, kind="stable")[:_LIKELY_SPANS]
     ious = pairwise_iou(np.column_stack([edges[first[likely]], edges[last[likely]]]))
     best = likely[(ious @ np.exp(logits[likely] - logits.max())).argmax()]

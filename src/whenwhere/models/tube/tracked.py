@@ -26,8 +26,6 @@ class TrackedSnippet(Snippet):
     """[T, K]."""
     evidence: np.ndarray | None
     """[T, K], if the sentence tells of a brief act."""
-    act_seconds: np.ndarray
-    """[T, K]."""
 
     @classmethod
     def of(
@@ -37,18 +35,17 @@ class TrackedSnippet(Snippet):
         shape, names = (len(frames.times), prior.candidates), [name for name, _ in prior.weights]
         boxes, vectors = np.zeros((*shape, 4), np.float32), np.zeros((*shape, background.shape[1]), np.float16)
         terms, live = np.zeros((*shape, len(names)), np.float32), np.zeros(shape, bool)
-        presences, evidence, seconds = np.full(shape, _NO_TRACK), np.zeros(shape), np.zeros(shape)
+        presences, evidence = np.full(shape, _NO_TRACK), np.zeros(shape)
         for tracks in shots:
             for slot, track in enumerate(tracks[: prior.candidates - 1]):
                 at = track.frames, slot
                 boxes[at], vectors[at], terms[at], live[at] = track.boxes, track.vectors, track.stacked(prior), True
                 presences[at], evidence[at] = track.presence, track.evidence()
-                seconds[at] = track.act_seconds(prior.choice)
         terms[~live] = terms[live].min(axis=0) if live.any() else 0
         terms[..., names.index("unseen")] = ~live
         boxes[:, -1], vectors[:, -1] = _WHOLE_FRAME, background
         found = Candidates(boxes, vectors, terms, prior)
-        return cls(*frames[:3], found, frames.moment, live, presences, evidence if is_brief else None, seconds)
+        return cls(*frames[:3], found, frames.moment, live, presences, evidence if is_brief else None)
 
     def track(self, correction: np.ndarray | float = 0) -> Track:
         """In each shot, the track with the best mean score over its own span. A shot without the subject has none."""
@@ -86,8 +83,7 @@ class TrackedSnippet(Snippet):
             return self.seen_part(chosen, moment, choice.unseen_seconds)
         first, last = seen[0], seen[-1] + 1
         evidence = self._along(self.evidence, chosen, -choice.act_gain)[first:last]
-        seconds = self.act_seconds[seen, chosen[seen]].mean()
-        start, end = brief_span(evidence, self.times[first:last], self.edges[first : last + 1], seconds, choice)
+        start, end = brief_span(evidence, self.times[first:last], self.edges[first : last + 1], choice)
         return first + start, first + end
 
     def _expected_frames(self, first: int, last: int) -> float:
