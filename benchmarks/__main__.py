@@ -18,7 +18,7 @@ PAGES = {
         "accuracy.event_adaptation",
         "accuracy.moment_training",
     ],
-    "tube-methods": ["accuracy.tube_accuracy", "accuracy.tube_ablation default --seeds 0", "accuracy.paper_overfit"],
+    "tube-methods": ["accuracy.tube_accuracy", "accuracy.tube_ablation", "accuracy.paper_overfit"],
     "papers": ["accuracy.moment_ablation"],
     "page": ["accuracy.page_clicks --fast"],
     "speech": ["accuracy.speech"],

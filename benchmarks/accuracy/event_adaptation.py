@@ -1,6 +1,7 @@
-"""Adapting the default model to recurring events, and learning from a few labels. Every run is deterministic.
+"""Adapting the default model to events and to free sentences, and learning from a few labels.
 
-python -m benchmarks.accuracy.event_adaptation [cctv|dark|labels|harm ...]
+Every run is deterministic.
+python -m benchmarks.accuracy.event_adaptation [cctv|dark|free|labels|harm ...]
 """
 
 import json
@@ -83,6 +84,13 @@ def dark():
     transfer("dark/target", "dark/events.txt", "dark/test")
 
 
+def free():
+    """Rows that pair videos with people's sentences, and no source."""
+    for look in ("cctv", "day"):
+        model = whenwhere.adapt(DATA / f"actions/{look}-target.jsonl", new())
+        table(f"actions/{look}-test", rows_of(f"actions/{look}-test"), {"adapted": model})
+
+
 def labels():
     rows, test = (
         [*np.random.default_rng(0).permutation(rows_of("actions/day-train-events"))],
@@ -110,5 +118,5 @@ def harm():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["cctv", "dark", "labels", "harm"]:
+    for name in sys.argv[1:] or ["cctv", "dark", "free", "labels", "harm"]:
         globals()[name]()

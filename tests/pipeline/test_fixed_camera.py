@@ -39,5 +39,5 @@ def test_things_too_small_for_the_whole_frame_are_told_apart_where_they_move(tmp
         return Frame(seconds, np.asarray(shown))
 
     write_video(file := tmp_path / "yard.mp4", map(picture, np.arange(0, 16, 0.25)), 4)
-    scan = whenwhere.scan(file, ["a cat", "a cup of coffee", "a bicycle"])
+    scan = whenwhere.scan(file, ["a cat", "a cup of coffee", "a bicycle", "a dog"])
     assert [bout[1:4] for bout in scan.bouts] == [("a cat", 3, 6), ("a cup of coffee", 10, 13)]

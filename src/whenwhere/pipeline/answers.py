@@ -1,6 +1,7 @@
 """Loading what answers questions, and answering many rows with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
@@ -13,7 +14,7 @@ from whenwhere.pipeline.footage import pick_encoder
 from whenwhere.pipeline.moments import MomentFinder, Options
 from whenwhere.pipeline.tubes import PixelFinder, TubeFinder, load_tube_finder
 
-_PREPARED_ROWS = 1024
+_PREPARED_ROWS = 256
 """The sentences of so many rows are encoded together."""
 
 
@@ -52,9 +53,21 @@ def load_finder(
 
 def answer_rows(finder: Finder, samples: Sequence[Sample], top: int) -> list[Answer]:
     """Answers in the rows' order. The work goes video by video, so each is read once."""
-    order, answers = sorted(range(len(samples)), key=lambda n: (samples[n].path, samples[n].segment or ())), {}
-    for done, index in enumerate(track(order, "Answering", len(order))):
-        if not done % _PREPARED_ROWS and isinstance(finder, MomentFinder) and isinstance(finder.model, CorrectedPrior):
-            finder.model.prepare([samples[n].query for n in order[done : done + _PREPARED_ROWS]])
-        answers[index] = finder.answer(samples[index], top)
+    order = sorted(range(len(samples)), key=lambda n: (samples[n].path, samples[n].segment or ()))
+    ready = _prepared(finder, [samples[n] for n in order])
+    answers = dict(zip(order, (finder.answer(row, top) for row in track(ready, "Answering", len(order))), strict=True))
     return [answers[index] for index in range(len(samples))]
+
+
+def _prepared(finder: Finder, samples: Sequence[Sample]) -> Iterator[Sample]:
+    """The rows, each once its sentence is encoded. That is done in batches, one ahead of the answering."""
+    if not (isinstance(finder, MomentFinder) and isinstance(finder.model, CorrectedPrior)):
+        yield from samples
+        return
+    finder.model.prepare([row.query for row in samples[:_PREPARED_ROWS]])
+    with ThreadPoolExecutor(1) as encoder:
+        for first in range(0, len(samples), _PREPARED_ROWS):
+            following = samples[first + _PREPARED_ROWS : first + 2 * _PREPARED_ROWS]
+            coming = encoder.submit(finder.model.prepare, [row.query for row in following])
+            yield from samples[first : first + _PREPARED_ROWS]
+            coming.result()

@@ -100,7 +100,7 @@ class Evidence:
         if not can_look or footage.region:
             return whole
         stronger = self._stronger.encode_text(query.text)
-        return np.maximum(whole, self._small_motion(footage, video, take.start, take.stop).odds(stronger))
+        return self._small_motion(footage, video, take.start, take.stop).revised(whole, stronger)
 
 
 def can_rerank(model: CorrectedPrior, footage: Sequence[Footage]) -> bool:

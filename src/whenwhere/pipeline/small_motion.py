@@ -27,13 +27,15 @@ _CHANGED = 0.3
 """A pixel belongs to the thing if it differs from the empty scene by this share of the largest difference."""
 _CONTEXT, _LEAST_SIDE = 1.5, 0.08
 """A crop's side over that of what moved, and the least that is, as a share of the frame."""
+_CONTEXT_ODDS = 1.0
+"""What the rest of the frame may add to a crop's log-odds."""
 
 
 class SmallMotion:
     """Each burst of small motion in a fixed camera's take, cropped, and the same crop of the scene at rest."""
 
     def __init__(self, footage: Footage, video: TemporalMap, take: slice) -> None:
-        motion, times, self.length = video.motion[take], footage.sample_times()[take], take.stop - take.start
+        motion, times = video.motion[take], footage.sample_times()[take]
         is_sampled, is_moving = np.isfinite(times), motion >= STILL_SHARE
         at_rest = np.flatnonzero(is_sampled & ~is_moving)
         runs = true_runs(is_moving & bool(len(at_rest)))
@@ -45,18 +47,24 @@ class SmallMotion:
         self.bursts = sorted(bursts, key=lambda burst: -motion[burst].sum())[:most]
         if self.bursts:
             peaks = [burst.start + np.argmax(motion[burst] * is_sampled[burst]) for burst in self.bursts]
-            before = at_rest[(np.searchsorted(at_rest, peaks) - 1).clip(min=0)]
-            pairs = times[np.stack([peaks, before])]
+            self.rests = at_rest[(np.searchsorted(at_rest, peaks) - 1).clip(min=0)]
+            pairs = times[np.stack([peaks, self.rests])]
             windows = np.tile(_windows(footage.path, pairs), (2, 1))
             self.crops = encode_windows(footage.path, load_encoder(RERANKER), pairs.ravel(), windows)
 
-    def odds(self, query: QueryEmbedding) -> np.ndarray:
-        """[T] log-odds for a query of the second stage's encoder. A crop must also beat its own empty scene."""
-        odds = np.full(self.length, -np.inf)
+    def revised(self, whole: np.ndarray, query: QueryEmbedding) -> np.ndarray:
+        """The take's [T] log-odds by its `whole` frames, once the crops are put to a query of the second stage.
+
+        A crop must also beat its own empty scene. It is all that has changed, so a whole frame that rises far above
+        both it and the scene at rest has mistaken the thing, as a distant cat for a dog.
+        """
+        odds = whole.copy()
         if self.bursts:
             moving, empty = query.log_odds(self.crops).reshape(2, -1)
-            for burst, own in zip(self.bursts, np.minimum(moving, moving - empty + EMPTY_ODDS), strict=True):
-                odds[burst] = own
+            for burst, rest, own in zip(
+                self.bursts, self.rests, np.minimum(moving, moving - empty + EMPTY_ODDS), strict=True
+            ):
+                odds[burst] = whole[burst].clip(own, max(own + _CONTEXT_ODDS, whole[rest]))
         return odds
 
 

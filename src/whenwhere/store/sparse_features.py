@@ -23,8 +23,8 @@ _PROBE_FRAMES, _CONTEXT_FRAMES = (8, 4), 2
 """Before and after the largest packet, which B-frames can make a few frames late; and a cut's least neighbours."""
 _SAME_VIEW, _OTHER_VIEW = 0.1, 0.2
 """Cosine distances between samples. In the training reels, 95% of cuts lie beyond the first, and 75% the second."""
-_STEADY_MOTION, _NEXT_SAMPLE = 0.02, 4
-"""There is no rest near an edge if this share of the picture moves between all samples, up to so many steps on."""
+_STEADY_MOTION = 0.02
+"""There is no rest near an edge if this share of the picture moves between all the samples around it."""
 _BLOCK = 1024
 
 
@@ -99,7 +99,7 @@ class SparseVideo:
         if len(around) > 1 and around[0] >= 0 and around[-1] < len(features.vectors) and features.structure is not None:
             vectors = unit(features.vectors[around])
             change = 1 if self.plan.after_cut[edge] else float(1 - (vectors[1:] * vectors[:-1]).sum(axis=1).min())
-            may_rest = bool(features.structure[around[0] : around[-1] + _NEXT_SAMPLE, 1].min() < _STEADY_MOTION)
+            may_rest = bool(features.structure[around[0] : around[-1] + 2, 1].min() < _STEADY_MOTION)
 
         def boundary() -> np.ndarray:
             probed = _probed_cut(self.path, seconds) if change > _SAME_VIEW else []

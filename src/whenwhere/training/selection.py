@@ -19,8 +19,8 @@ _LABELLED_Z, LABEL_FREE_Z = 1.0, 2.5  # Standard errors. High without labels, si
 _HELD_ROWS, _GUARD_ROWS = 192, 32  # Every candidate is scored on these, so they bound the cost.
 _LEAST_PAIR_GAIN = 0.1  # In margin. Nearly any training raises the pair score a little.
 _NO_EVENTS = (
-    "It needs 2 to 200 events that recur, and these sentences are not that. List some in --sentences, for a folder of "
-    "the footage, or give a few --labels."
+    "It needs 2 to 200 events that recur, or rows that pair videos with 32 or more sentences. List events in "
+    "--sentences, for a folder of the footage, or give a few --labels."
 )
 
 
