@@ -12,7 +12,7 @@ from whenwhere.models.tube.scoring import ScoredTrack
 from whenwhere.models.tube.snippet import Frames, best_span
 from whenwhere.models.tube.tracked import TrackedSnippet
 from whenwhere.models.tube.tracking import associate, detection_type
-from whenwhere.models.tube.wording import read_wording
+from whenwhere.models.tube.wording import in_other_colours, read_wording
 
 FRAMES = Frames.within_shots((0, 8), (0, 8), np.zeros(0), CURRENT)
 TIMES = FRAMES.times
@@ -127,3 +127,9 @@ def test_a_snippets_frames_lie_between_its_edges_and_its_margins_stop_at_cuts(st
     assert (frames.edges[:-1] <= frames.times + 2e-3).all() and (frames.times <= frames.edges[1:] + 2e-3).all()
     assert 0 <= frames.moment[0] < frames.moment[1] <= len(frames.times)
     assert ((frames.cuts > start) & (frames.cuts < start + length)).all()
+
+
+def test_a_sentence_is_recoloured_only_if_it_names_one_colour():
+    others = in_other_colours("the man in the red jacket")
+    assert len(others) == 5 and "the man in the blue jacket" in others and not any("red" in text for text in others)
+    assert in_other_colours("a man in red and white") == in_other_colours("a man") == []

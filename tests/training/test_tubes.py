@@ -8,7 +8,7 @@ import torch
 from planted_features import load_rows, weights_of, write_rows
 
 import whenwhere
-from whenwhere.models.folder import read_card
+from whenwhere.models.folder import read_card, read_weights
 from whenwhere.models.tube.prior import CURRENT
 from whenwhere.pipeline.answers import load_finder
 from whenwhere.training.augmentation import crop_space, crop_time, flip
@@ -88,7 +88,8 @@ def test_adaptation_runs_every_technique_and_never_reads_target_labels(shapes, t
             target / f"{name}.jsonl", tmp_path / name, source=source, preset=preset, epochs=1, recipe=recipe
         )
     assert weights_of(tmp_path / "true") == weights_of(tmp_path / "false") != weights_of(tmp_path / "true/source")
-    assert len(weights_of(tmp_path / "true")) == len(weights_of(tmp_path / "true/source"))
+    adapted, trained = (read_weights(own, read_card(own)) for own in (tmp_path / "true", tmp_path / "true/source"))
+    assert adapted.keys() == trained.keys()
     logged = {"loss/target_giou", "loss/adversarial_visual", "discriminator/video", "tubes/kept", "tubes/frames_added"}
     assert logged <= model.card.outcome["curves"].keys()
     assert "Pseudo-tubes dropped" in model.report.read_text()

@@ -13,7 +13,7 @@ from whenwhere.models.tube.prior import TubePrior
 from whenwhere.models.tube.scoring import ScoredTrack, score_track
 from whenwhere.models.tube.snippet import Frames
 from whenwhere.models.tube.tracked import TrackedSnippet
-from whenwhere.models.tube.wording import read_wording
+from whenwhere.models.tube.wording import in_other_colours, read_wording
 from whenwhere.pipeline.tracks import background_of, each_frame, find_tracks
 from whenwhere.store.close_looks import encode_windows
 from whenwhere.video.reader import open_video
@@ -30,17 +30,18 @@ class TrackScorer:
         self.sample, self.detector, self.prior, self.tracking = sample, detector, prior, prior.tracking
         self.encoder = load_encoder(prior.choice.encoder) if crops else None
         self.wording = read_wording(sample.query)
+        self.recoloured = in_other_colours(self.wording.sentence)
         self.query = Query.encode(self.wording.sentence, self._phrase, prior)
 
     def snippet(self, frames: Frames) -> TrackedSnippet:
         """With each shot's best tracks inside the moment."""
         choice, (shots, background) = self.prior.choice, self._tracks(frames)
-        ranked, likely = [], []
+        ranked, likely, count = [], [], choice.colour_shortlist if self.recoloured else choice.shortlist
         for tracks in shots:
             scores = {track: self._first_score(track, frames.moment) for track in tracks}
             ranked.append(sorted(filter(lambda t: scores[t] > -np.inf, tracks), key=scores.__getitem__, reverse=True))
             best = max(scores.values(), default=0)
-            likely += [t for t in ranked[-1][: choice.shortlist] if scores[t] > best - choice.shortlist_logits]
+            likely += [t for t in ranked[-1][:count] if scores[t] > best - choice.shortlist_logits]
         self._look_at(likely, frames.times, self.wording.is_brief)
         worst = min((track.terms["crop"].mean() for track in likely if "crop" in track.terms), default=0)
         for track in (track for tracks in ranked for track in tracks if track not in likely):
@@ -120,14 +121,21 @@ class TrackScorer:
         crops = encode_windows(
             path, self.encoder, seconds, squares_around(boxes, open_video(path).size, choice.crop_margin)
         )
-        things = [f"a {phrase or 'thing'}" for phrase in (wording.subject, wording.kind, *wording.other_colours)]
+        things = [
+            f"a {phrase or 'thing'}" for phrase in (wording.subject, wording.kind, *in_other_colours(wording.subject))
+        ]
         texts = np.stack([text.vector for text in self.encoder.encode_texts([wording.sentence, *things])])
-        scores = choice.crop_scale * crops.astype(np.float32) @ texts.T
-        parts = np.split(scores, np.cumsum([len(own) for own in picks])[:-1])
-        best, limit = max(part[:, 0].mean() for part in parts), choice.crop_presence_limit
-        for track, own, part in zip(tracks, picks, parts, strict=True):
+        crops, bounds = crops.astype(np.float32), np.cumsum([len(own) for own in picks])[:-1]
+        parts = np.split(choice.crop_scale * crops @ texts.T, bounds)
+        leads = np.zeros(len(tracks))
+        if self.recoloured and len(tracks) > 1:  # Crops differ in size and sharpness, which this cancels.
+            usual = np.mean([text.vector for text in self.encoder.encode_texts(self.recoloured)], axis=0)
+            contrast = choice.colour_contrast * choice.crop_scale * crops @ (texts[0] - usual)
+            leads = np.array([own.mean() for own in np.split(contrast, bounds)])
+        best, limit = np.max([part[:, 0].mean() for part in parts] + leads), choice.crop_presence_limit
+        for track, own, part, lead in zip(tracks, picks, parts, leads, strict=True):
             sentence, subject, kind, *colours = part.T
-            track.terms["crop"] = np.interp(np.arange(len(track.frames)), own, sentence - best)
+            track.terms["crop"] = np.interp(np.arange(len(track.frames)), own, sentence + lead - best)
             track.fit = float((sentence - kind).mean())
             seen = choice.crop_presence * (subject.max() - choice.present_crop)
             coloured = [choice.colour_logits + (subject - other).mean() for other in colours]

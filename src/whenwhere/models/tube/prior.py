@@ -54,6 +54,8 @@ class Choice:
     crop_margin: float = 1.35  # A crop is a square, this multiple of the box's longer side, so it shows what is held.
     shortlist: int = 5  # Only this many tracks of a shot are cropped,
     shortlist_logits: float = 3.5  # and only those within this of the best.
+    colour_shortlist: int = 11  # This many if the sentence names a colour, which the detector hardly sees.
+    colour_contrast: float = 1.0  # Times a crop's lead on the same sentence in other colours.
     crops: tuple[int, int] = (4, 6)  # One frame in four, and six at most. A track's mean score settles quickly.
     act_crops: tuple[int, int] = (2, 32)  # The same when a brief act must be timed.
     coverage: float = 3.0  # Times the log of the share of the moment in which the track is in view.

@@ -45,13 +45,13 @@ class Wording(NamedTuple):
             == len(self.kind.split())
         )
 
-    @property
-    def other_colours(self) -> list[str]:
-        """The subject in each other colour, if it is given one."""
-        words = self.subject.split()
-        if len(own := list(filter(is_colour, words))) != 1:
-            return []
-        return [" ".join(colour if word in own else word for word in words) for colour in _COLOURS if colour not in own]
+
+def in_other_colours(text: str) -> list[str]:
+    """The text with each other colour in place of its own, if it names just one."""
+    words = text.split()
+    if len(own := list(filter(is_colour, words))) != 1:
+        return []
+    return [" ".join(colour if word in own else word for word in words) for colour in _COLOURS if colour not in own]
 
 
 def read_wording(sentence: str) -> Wording:
