@@ -61,4 +61,4 @@ class Findings:
 
 def evenly(items: Sequence[Any], count: int) -> list[Any]:
     """Up to `count` of them, at even intervals."""
-    return list(items[:: max(1, len(items) // count)][:count])
+    return [items[n] for n in np.linspace(0, len(items), min(count, len(items)), endpoint=False, dtype=int)]
