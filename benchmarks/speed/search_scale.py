@@ -71,7 +71,8 @@ def main(hours=1000):
     def shortlist(question):
         return list(islice(candidates(view, entries, question), 10))
 
-    search("a cat")
+    for _ in range(2):  # From the second query on, the index is held in memory.
+        search("a cat")
     figures = []
     for sentence in (r.query for r in rows[:: len(rows) // 60]):
         hits, whole = clocked(search, sentence)

@@ -61,9 +61,8 @@ class SmallMotion:
         odds = whole.copy()
         if self.bursts:
             moving, empty = query.log_odds(self.crops).reshape(2, -1)
-            for burst, rest, own in zip(
-                self.bursts, self.rests, np.minimum(moving, moving - empty + EMPTY_ODDS), strict=True
-            ):
+            cropped = np.minimum(moving, moving - empty + EMPTY_ODDS)
+            for burst, rest, own in zip(self.bursts, self.rests, cropped, strict=True):
                 odds[burst] = whole[burst].clip(own, max(own + _CONTEXT_ODDS, whole[rest]))
         return odds
 

@@ -121,9 +121,8 @@ class TrackScorer:
         crops = encode_windows(
             path, self.encoder, seconds, squares_around(boxes, open_video(path).size, choice.crop_margin)
         )
-        things = [
-            f"a {phrase or 'thing'}" for phrase in (wording.subject, wording.kind, *in_other_colours(wording.subject))
-        ]
+        phrases = wording.subject, wording.kind, *in_other_colours(wording.subject)
+        things = [f"a {phrase or 'thing'}" for phrase in phrases]
         texts = np.stack([text.vector for text in self.encoder.encode_texts([wording.sentence, *things])])
         crops, bounds = crops.astype(np.float32), np.cumsum([len(own) for own in picks])[:-1]
         parts = np.split(choice.crop_scale * crops @ texts.T, bounds)

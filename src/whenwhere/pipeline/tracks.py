@@ -77,17 +77,10 @@ def _track_shot(
         motion = measure_motion(pictures)
         is_between = (np.arange(len(part)) % _CALM_STRIDE > 0) & (len(times) > _BRIEF_FRAMES)
         may_skip = motion.is_calm & is_between
-        packed = dict(
-            zip(
-                np.flatnonzero(~is_between),
-                _recentred(detect(path, detector, part[~is_between]), tracking),
-                strict=True,
-            )
-        )
-        detected = {index: detections_of_kind(one, kind, tracking) for index, one in packed.items()}
-        if len(rest := np.flatnonzero(is_between & ~may_skip & ~_is_steady(detected, motion.change, tracking))):
-            packed |= zip(rest, _recentred(detect(path, detector, part[rest]), tracking), strict=True)
-            detected |= {index: detections_of_kind(packed[index], kind, tracking) for index in rest}
+        packed, detected = _detect(path, detector, kind, part, ~is_between, tracking)
+        unsettled = is_between & ~may_skip & ~_is_steady(detected, motion.change, tracking)
+        more = _detect(path, detector, kind, part, unsettled, tracking)
+        packed, detected = packed | more[0], detected | more[1]
         sure = [(d["logit"][centred_in(d["box"], region)] > tracking.sure_logit).any() for d in detected.values()]
         if np.mean(sure) < tracking.closer_below:
             busy, windows = busiest_windows(motion.change, video.size, region, tracking.closer_side)
@@ -98,6 +91,15 @@ def _track_shot(
             describe(one, picture, change, camera + slid)
         frames, camera = frames + found, camera + motion.camera[-1]
     return associate(frames, times, region, tracking)
+
+
+def _detect(
+    path: Path, detector: Detector, kind: np.ndarray, times: np.ndarray, wanted: np.ndarray, tracking: Tracking
+) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
+    """By index, the packed regions of the `wanted` frames, and their detections of the kind."""
+    regions = _recentred(detect(path, detector, times[wanted]), tracking) if wanted.any() else []
+    packed = dict(zip(np.flatnonzero(wanted).tolist(), regions, strict=True))
+    return packed, {index: detections_of_kind(own, kind, tracking) for index, own in packed.items()}
 
 
 def _is_steady(detected: dict[int, np.ndarray], change: np.ndarray, tracking: Tracking) -> np.ndarray:
