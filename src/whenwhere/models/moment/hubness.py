@@ -1,8 +1,8 @@
 """A domain's own query bank, which takes hubness out of its footage. This is ours.
 
 A hub is a picture that resembles many of a domain's sentences, and so wins queries that are not about it. As in
-querybank normalisation (Bogolin et al., 2022), a step's log-odds lose log Σ_k exp(o_k + a_k) over the bank. The offsets
-a_k are Sinkhorn potentials (Park et al., 2022), with which each sentence claims an equal share of the footage.
+querybank normalisation (QB-Norm), a step's log-odds lose log Σ_k exp(o_k + a_k) over the bank. The offsets
+a_k are Sinkhorn potentials, with which each sentence claims an equal share of the footage.
 """
 
 from typing import NamedTuple
