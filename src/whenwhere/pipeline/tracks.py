@@ -97,7 +97,9 @@ def _detect(
     path: Path, detector: Detector, kind: np.ndarray, times: np.ndarray, wanted: np.ndarray, tracking: Tracking
 ) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
     """By index, the packed regions of the `wanted` frames, and their detections of the kind."""
-    regions = _recentred(detect(path, detector, times[wanted]), tracking) if wanted.any() else np.zeros(0)
+    if not wanted.any():
+        return {}, {}
+    regions = _recentred(detect(path, detector, times[wanted]), tracking)
     packed = dict(zip(np.flatnonzero(wanted).tolist(), regions, strict=True))
     return packed, {index: detections_of_kind(own, kind, tracking) for index, own in packed.items()}
 
