@@ -60,20 +60,16 @@ class Hubness(Technique):
 
 
 def _fit(model: CorrectedPrior, texts: Sequence[str], windows: Sequence[Window]) -> DomainBank:
-    sentences = _embedded(model.encoder, texts)
+    sentences = load_encoder(model.encoder).text_vectors(texts)
     first = Normaliser.fit(np.hstack([model.log_odds(sentences, video.vectors) for _, video in windows]))
     bank = DomainBank(sentences, np.zeros((0, 0), np.float32), first, first)
     if not can_rerank(model, [footage for footage, _ in windows]):
         return bank
-    bank, odds = bank._replace(second_sentences=_embedded(RERANKER, texts)), []
+    bank, odds = bank._replace(second_sentences=load_encoder(RERANKER).text_vectors(texts)), []
     for footage, video in (window for window in windows if window.footage.has_pictures):
         [samples] = choose_samples([footage], [video], [np.zeros(len(video))], -1, 1 + len(video) // _STEPS_PER_SAMPLE)
         odds += [fused_odds(model, bank, footage, samples)] if len(samples.steps) else []
     return bank._replace(second=Normaliser.fit(np.hstack(odds))) if odds else bank
-
-
-def _embedded(encoder: str, texts: Sequence[str]) -> np.ndarray:
-    return np.stack([text.vector for text in load_encoder(encoder).encode_texts(texts)])
 
 
 def _check(run: Run[CorrectionTask], paths: Sequence[Path], windows: Sequence[Window]) -> Candidate:
@@ -83,7 +79,7 @@ def _check(run: Run[CorrectionTask], paths: Sequence[Path], windows: Sequence[Wi
     if len({row.path for row in rows}) < 2 * _FOLDS:
         return Candidate("", 0, 0, 0, labelled=False, passed=False, reason="there are too few videos to check it on")
     owners, videos = (np.array([numbers[path] for path in own]) for own in ([row.path for row in rows], paths))
-    sentences, gains = _embedded(model.encoder, [row.query for row in rows]), np.zeros(len(rows))
+    sentences, gains = load_encoder(model.encoder).text_vectors([row.query for row in rows]), np.zeros(len(rows))
     odds = np.hstack([model.log_odds(sentences, video.vectors) for _, video in windows])
     shown = np.repeat(videos, [len(video) for _, video in windows])
     for fold in range(_FOLDS):

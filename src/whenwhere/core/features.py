@@ -65,6 +65,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
+def log_sum_exp(values: np.ndarray) -> np.ndarray:
+    """Over the first axis. Many times as quick as `np.logaddexp.reduce`."""
+    most = values.max(axis=0)
+    return np.asarray(most + np.log(np.exp(values - most).sum(axis=0)))
+
+
 def bank_statistics(vectors: np.ndarray, bank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For [..., D] unit vectors: (mean + max) / 2 of their similarities to a [K, D] query bank, and the deviation."""
     similarities = vectors @ bank.T

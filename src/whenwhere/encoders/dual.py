@@ -77,6 +77,10 @@ class Encoder(Pretrained):
             known.update(zip(new, self._text(new), strict=True))
         return [known[sentence] for sentence in sentences]
 
+    def text_vectors(self, sentences: Sequence[str]) -> np.ndarray:
+        """[N, D], one for each whole sentence."""
+        return np.stack([text.vector for text in self.encode_texts(sentences)])
+
     def preload_text(self) -> None:
         """Start loading the text tower, which goes on beside other work."""
         _ = self._text

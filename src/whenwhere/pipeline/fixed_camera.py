@@ -112,5 +112,5 @@ def settled(odds: np.ndarray, logits: np.ndarray, sentence: str) -> np.ndarray:
 
 
 def _phrases(things: Sequence[str]) -> np.ndarray:
-    texts = load_detector(None).encode_texts([f"{lead} {thing}" for thing in things for lead in ("a", "a photo of a")])
-    return unit(np.reshape([text.vector for text in texts], (len(things), 2, -1)).sum(axis=1))
+    texts = load_detector(None).text_vectors([f"{lead} {thing}" for thing in things for lead in ("a", "a photo of a")])
+    return unit(texts.reshape(len(things), 2, -1).sum(axis=1))

@@ -123,12 +123,12 @@ class TrackScorer:
         )
         phrases = wording.subject, wording.kind, *in_other_colours(wording.subject)
         things = [f"a {phrase or 'thing'}" for phrase in phrases]
-        texts = np.stack([text.vector for text in self.encoder.encode_texts([wording.sentence, *things])])
+        texts = self.encoder.text_vectors([wording.sentence, *things])
         crops, bounds = crops.astype(np.float32), np.cumsum([len(own) for own in picks])[:-1]
         parts = np.split(choice.crop_scale * crops @ texts.T, bounds)
         leads = np.zeros(len(tracks))
         if self.recoloured and len(tracks) > 1:  # Crops differ in size and sharpness, which this cancels.
-            usual = np.mean([text.vector for text in self.encoder.encode_texts(self.recoloured)], axis=0)
+            usual = self.encoder.text_vectors(self.recoloured).mean(axis=0)
             contrast = choice.colour_contrast * choice.crop_scale * crops @ (texts[0] - usual)
             leads = np.array([own.mean() for own in np.split(contrast, bounds)])
         best, limit = np.max([part[:, 0].mean() for part in parts] + leads), choice.crop_presence_limit

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from whenwhere.core.features import log_sum_exp
 from whenwhere.encoders.glove import split_words
 from whenwhere.training.moment_correction_task import CorrectionTask
 from whenwhere.training.moment_examples import MomentExample
@@ -35,8 +36,8 @@ def span_evidence(task: CorrectionTask, asked: Sequence[MomentExample]) -> np.nd
     evidence = []
     for reading, added in task.corrected(asked):
         shape = reading.video_logits
-        usual = np.exp(shape - _log_sum_exp(shape)) @ added
-        evidence.append(_log_sum_exp(reading.candidates.logits + added - usual))
+        usual = np.exp(shape - float(log_sum_exp(shape))) @ added
+        evidence.append(float(log_sum_exp(reading.candidates.logits + added - usual)))
     return np.reshape(evidence, (-1, 1 + NEGATIVES))
 
 
@@ -53,7 +54,3 @@ def margin(evidence: np.ndarray) -> np.ndarray:
     """[N], each row's first evidence less the row's mean, over the root mean square of the same for all negatives."""
     centred = evidence - evidence.mean(axis=1, keepdims=True)
     return centred[:, 0] / np.sqrt(np.square(centred[:, 1:]).mean() + 1e-9)
-
-
-def _log_sum_exp(logits: np.ndarray) -> float:
-    return float(np.log(np.exp(logits - logits.max()).sum()) + logits.max())

@@ -31,7 +31,7 @@ def mine_rows(finder: MomentFinder, videos: dict[Path, float | None], sentences:
     random, background = np.random.default_rng(0), finder.corrected.bank
     texts = [sentences[n] for n in random.permutation(len(sentences))[:_SENTENCES]]
     encoder = load_encoder(finder.encoder)
-    directions = np.stack([text.vector for text in encoder.encode_texts(texts)]) - background.mean(axis=0)
+    directions = encoder.text_vectors(texts) - background.mean(axis=0)
 
     def scored() -> Iterator[tuple[Path, tuple[float, float], np.ndarray]]:
         paths = list(videos)

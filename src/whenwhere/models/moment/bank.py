@@ -16,6 +16,4 @@ def bank_sentences() -> list[str]:
 def bank_vectors(encoder: Encoder, sentences: Sequence[str] = ()) -> np.ndarray:
     """[K, D], of these sentences or else of the current prior's."""
     bank = list(sentences) or bank_sentences()
-    return Cache().remember(
-        f"{encoder.identity}/bank/{bank}", lambda: np.stack([text.vector for text in encoder.encode_texts(bank)])
-    )
+    return Cache().remember(f"{encoder.identity}/bank/{bank}", lambda: encoder.text_vectors(bank))

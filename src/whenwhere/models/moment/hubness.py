@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenwhere.core.features import unit
+from whenwhere.core.features import log_sum_exp, unit
 from whenwhere.models.moment.query import QueryEmbedding
 
 _ALIKE = (0.35, 0.6)
@@ -29,14 +29,14 @@ class Normaliser(NamedTuple):
         """To the [K, N] log-odds of the bank's sentences on the domain's footage."""
         offsets, hubness = np.zeros(len(odds)), np.zeros(odds.shape[1])
         for _ in range(_SINKHORN_ROUNDS):
-            offsets = -_log_sum_exp((odds - hubness).T)
-            hubness = _log_sum_exp(odds + offsets[:, None])
+            offsets = -log_sum_exp((odds - hubness).T)
+            hubness = log_sum_exp(odds + offsets[:, None])
         floor = np.percentile(hubness, _FLOOR_PERCENTILE)
         return cls(offsets - hubness.mean(), np.array(floor - hubness.mean()))
 
     def hubness(self, odds: np.ndarray) -> np.ndarray:
         """[N], from [K, N] log-odds."""
-        return np.maximum(_log_sum_exp(odds + self.offsets[:, None]), self.floor)
+        return np.maximum(log_sum_exp(odds + self.offsets[:, None]), self.floor)
 
 
 class DomainBank(NamedTuple):
@@ -66,9 +66,3 @@ def unpack_bank(weights: dict[str, np.ndarray]) -> DomainBank | None:
         return None
     arrays = [weights.pop(f"hubness.{number}") for number in range(6)]
     return DomainBank(arrays[0], arrays[1], Normaliser(*arrays[2:4]), Normaliser(*arrays[4:]))
-
-
-def _log_sum_exp(values: np.ndarray) -> np.ndarray:
-    """Over the first axis. Many times as quick as `np.logaddexp.reduce`."""
-    most = values.max(axis=0)
-    return np.asarray(most + np.log(np.exp(values - most).sum(axis=0)))
