@@ -10,8 +10,8 @@ import pytest
 from planted_features import weights_of
 
 import whenwhere
+from whenwhere.core.cache import Cache
 from whenwhere.core.files import cache_root
-from whenwhere.store.cache import Cache
 
 
 def with_room(size, *arguments):

@@ -129,7 +129,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_damaged_features_are_announced_and_repaired(small, damage, caplog, monkeypatch):
-    monkeypatch.setattr("whenwhere.store.cache._SETTLE_SECONDS", 0)
+    monkeypatch.setattr("whenwhere.core.cache._SETTLE_SECONDS", 0)
     assert not small.verify()
     file = small.array_file(small.entries()[0].digest)
     whole = file.read_bytes()

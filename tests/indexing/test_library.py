@@ -11,12 +11,12 @@ from clips import encode
 from planted_features import QUICK
 
 import whenwhere
+from whenwhere.core.cache import Cache
 from whenwhere.core.features import VideoFeatures
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.indexing.update import Indexed
 from whenwhere.models.moment.bank import bank_vectors
-from whenwhere.store.cache import Cache
 from whenwhere.store.library import Entry, Library, is_library
 from whenwhere.store.library_labels import add_label
 from whenwhere.store.segment_index import SegmentIndex

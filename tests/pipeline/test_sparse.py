@@ -21,7 +21,7 @@ ROCKET = pytest.approx((50, 62), abs=0.6)
 
 @pytest.fixture(autouse=True)
 def all_are_costly(monkeypatch):
-    monkeypatch.setattr("whenwhere.store.sparse_features.DENSE_PIXELS", 0)
+    monkeypatch.setattr("whenwhere.video.source.DENSE_PIXELS", 0)
 
 
 def save(file, pictures):
@@ -98,7 +98,7 @@ def test_a_cut_is_found_from_a_few_frames_and_one_moving_view_is_not_decoded(tmp
     options = EVEN_KEYFRAMES | {"x264-params": "keyint=60:scenecut=0"}
     file = encode(tmp_path / "a.mp4", np.arange(360) / 30, rate=30, pictures=pictures, options=options)
     counted, changes_of = [], sparse_features.changes_of
-    monkeypatch.setattr(sparse_features, "DENSE_SECONDS", 0)
+    monkeypatch.setattr("whenwhere.video.source.DENSE_SECONDS", 0)
     monkeypatch.setattr(sparse_features, "changes_of", lambda *given: counted.append(given[1]) or changes_of(*given))
     sparse = sparse_features.SparseVideo.open(file, load_encoder("clip-b32"))
     features = sparse.features()

@@ -8,7 +8,7 @@ import pytest
 from clips import encode, told_time
 
 from whenwhere import InputError
-from whenwhere.store.cache import Cache, settled_state
+from whenwhere.core.cache import Cache, settled_state
 from whenwhere.store.feature_files import read_features
 from whenwhere.store.video_features import encode_video
 
@@ -49,7 +49,7 @@ def test_only_what_has_not_been_seen_is_decoded(tmp_path, monkeypatch):
 
 
 def test_a_changed_file_is_noticed_even_with_its_size_and_time_put_back(tmp_path, monkeypatch):
-    monkeypatch.setattr("whenwhere.store.cache._SETTLE_SECONDS", 0)
+    monkeypatch.setattr("whenwhere.core.cache._SETTLE_SECONDS", 0)
     file = tmp_path / "a.mp4"
     file.write_bytes(b"one")
     status, before = file.stat(), Cache().fingerprint(file)
@@ -80,9 +80,9 @@ def test_a_zero_filled_array_is_computed_again(whole_bytes):
 
 def test_a_file_just_written_is_unsettled_though_it_was_created_long_ago(tmp_path, monkeypatch):
     """On Windows, `st_ctime` is the creation time."""
-    monkeypatch.setattr("whenwhere.store.cache.file_state", lambda _: (3, time.time_ns(), 0, 1))
+    monkeypatch.setattr("whenwhere.core.cache.file_state", lambda _: (3, time.time_ns(), 0, 1))
     assert not settled_state(tmp_path)
-    monkeypatch.setattr("whenwhere.store.cache.file_state", lambda _: (3, 5, 0, 1))
+    monkeypatch.setattr("whenwhere.core.cache.file_state", lambda _: (3, 5, 0, 1))
     assert settled_state(tmp_path) == "[3, 5, 0, 1]"
 
 

@@ -37,7 +37,8 @@ def decoded(monkeypatch):
     """The indices of the frames that are decoded."""
     counted = []
     monkeypatch.setattr(
-        "whenwhere.video.file.decode_frames", lambda *given: counted.extend(given[2]) or decode_frames(*given)
+        "whenwhere.video.file.decode_frames",
+        lambda *given, **more: counted.extend(given[2]) or decode_frames(*given, **more),
     )
     return counted
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from whenwhere.core.cache import Cache, clear_features
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import cache_root
 from whenwhere.encoders.converted import converted_folder, converted_folders, remove_folder
 from whenwhere.encoders.detector import DEFAULT_DETECTOR, DETECTORS, load_detector
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.encoders.hardware import device_name, prefers_int8, torch_precision
+from whenwhere.encoders.hardware import device_name, int8_form, torch_precision
 from whenwhere.encoders.names import DEFAULT_TRANSCRIBER, HUB_NAMES, TRANSCRIBERS
 from whenwhere.encoders.pretrained import Pretrained
 from whenwhere.encoders.runtime import cpu_runtime
 from whenwhere.encoders.sentences import load_sentence_encoder
 from whenwhere.encoders.whisper import load_transcriber
-from whenwhere.store.cache import Cache, clear_features
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def doctor() -> Diagnosis:
         core = cpu_runtime()
         name = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         precision = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
-        precision += ", and int8 for pictures" * prefers_int8()
+        precision += ", and int8 for pictures" * bool(int8_form())
     else:
         import torch
 

@@ -68,7 +68,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def log_sum_exp(values: np.ndarray) -> np.ndarray:
     """Over the first axis. Many times as quick as `np.logaddexp.reduce`."""
     most = values.max(axis=0)
-    return np.asarray(most + np.log(np.exp(values - most).sum(axis=0)))
+    less = values - most
+    return np.asarray(most + np.log(np.exp(less, out=less).sum(axis=0)))
 
 
 def bank_statistics(vectors: np.ndarray, bank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

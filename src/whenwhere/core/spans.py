@@ -15,10 +15,14 @@ def span_iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
 
 
 def pairwise_iou(spans: np.ndarray) -> np.ndarray:
-    """[N, N] for [N, 2] spans that are not empty. In float32, which is several times as quick as `span_iou`."""
+    """[N, N] for [N, 2] spans that are not empty. In float32 and in place, so many times as quick as `span_iou`."""
     starts, ends = np.ascontiguousarray((spans - spans.min()).T, np.float32)
-    overlap = np.maximum(np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts), 0)
-    return overlap / np.maximum(np.add.outer(ends - starts, ends - starts) - overlap, 1e-12)
+    overlap, other = np.minimum.outer(ends, ends), np.maximum.outer(starts, starts)
+    overlap -= other
+    overlap *= overlap > 0
+    union = np.add.outer(ends - starts, ends - starts + np.float32(1e-12), out=other)
+    union -= overlap
+    return np.divide(overlap, union, out=overlap)
 
 
 def suppress(spans: np.ndarray, threshold: float, top: int) -> list[int]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -12,9 +11,10 @@ import numpy as np
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import TextFeatures
+from whenwhere.core.threads import ahead
 from whenwhere.encoders.converted import converted_folder, ensure_part
 from whenwhere.encoders.exposure import restore_exposure
-from whenwhere.encoders.hardware import device_name, prefers_int8
+from whenwhere.encoders.hardware import device_name, int8_form
 from whenwhere.encoders.names import HUB_NAMES, REVISIONS, canonical
 from whenwhere.encoders.pretrained import Pretrained
 from whenwhere.encoders.runtime import Graph, Network
@@ -36,9 +36,9 @@ class Encoder(Pretrained):
     def __init__(self, name: str, folder: Path) -> None:
         super().__init__(name, folder)
         self._on_cpu = device_name() == "cpu"
-        self.is_int8 = self.hub_name in REVISIONS and prefers_int8()
+        self.int8 = int8_form() if self.hub_name in REVISIONS else ""
         """Only the default models are quantised, since only their loss has been measured."""
-        self.identity += "-int8" * self.is_int8
+        self.identity += self.int8
         self._sentences = dict[str, TextFeatures]()
 
     @property
@@ -57,11 +57,9 @@ class Encoder(Pretrained):
         Batches are padded to one size, so a picture's vector does not depend on what comes with it.
         """
         source, size = map(restore_exposure, pictures), self._batch
-        with ThreadPoolExecutor(1) as fetcher:
-            coming = fetcher.submit(lambda: list(islice(source, size)))
+        with ahead(iter(lambda: list(islice(source, size)), []), 1) as batches:
             network = self._images
-            while batch := coming.result():
-                coming = fetcher.submit(lambda: list(islice(source, size)))
+            for batch in batches:
                 padded = np.stack(batch + batch[-1:] * (size - len(batch)))
                 yield from network(padded)[0][: len(batch)].astype(np.float16)
 
@@ -132,7 +130,7 @@ class Encoder(Pretrained):
 
             return image_graph(*self._checkpoint, self._batch)
 
-        network = self._load("image", build, self.is_int8)
+        network = self._load("image", build, self.int8)
         vars(self).pop("_checkpoint", None)  # Only a first run loads it, and it is most of that run's memory.
         return network
 

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+VNNI_INT8, AVX2_INT8 = "-int8", "-int8-avx2"
+"""What follows the name of a network that is quantised for processors with VNNI, and for those without."""
+
 
 def device_name() -> str:
     """`WHENWHERE_DEVICE`, else `cuda` if torch can use it, else `cpu`. Imports torch only if there is a GPU."""
@@ -51,13 +54,16 @@ def instruction_limit() -> str:
     return os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
 
 
-def prefers_int8() -> bool:
-    """Whether the device is a processor with VNNI, without which int8 is no faster. `WHENWHERE_INT8=0` says no."""
+def int8_form() -> str:
+    """`VNNI_INT8`, `AVX2_INT8`, or nothing if int8 would be no faster on the device. `WHENWHERE_INT8=0` says no."""
     import numkong
 
     capabilities, limit = numkong.get_capabilities(), instruction_limit()
-    has_vnni = any(map(capabilities.get, ("alder", "icelake"))) and limit not in ("SSE41", "AVX", "AVX2", "AVX512_CORE")
-    return has_vnni and os.environ.get("WHENWHERE_INT8") != "0" and device_name() == "cpu"
+    has_avx2 = capabilities.get("haswell") and limit not in ("SSE41", "AVX")
+    if not has_avx2 or os.environ.get("WHENWHERE_INT8") == "0" or device_name() != "cpu":
+        return ""
+    has_vnni = any(map(capabilities.get, ("alder", "icelake"))) and limit not in ("AVX2", "AVX512_CORE")
+    return VNNI_INT8 if has_vnni else AVX2_INT8
 
 
 def torch_precision(device: str) -> "torch.dtype":

@@ -43,7 +43,7 @@ class Pretrained(ABC):
         """The original files. A copy in the Hugging Face cache is used, and is never ours to delete."""
         return local_files(self.hub_name) or model_files(self.hub_name, cache=self._folder / _DOWNLOAD)
 
-    def _load(self, part: str, build: Callable[[], Graph], int8: bool = False) -> Network:
+    def _load(self, part: str, build: Callable[[], Graph], int8: str = "") -> Network:
         """A part's network. A GPU runs the original weights, so it converts none and keeps the download."""
         network, download = load_network(self._folder / part, build, int8), self._folder / _DOWNLOAD
         if download.exists() and device_name() == "cpu" and all(is_intact(self._folder / p) for p in self.parts):

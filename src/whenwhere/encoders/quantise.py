@@ -3,9 +3,12 @@
 As in SmoothQuant (Xiao et al., 2023), each input channel has its own step, which is folded into the weights. The rest
 is ours. Ranges measured on a few photographs are widened, since other footage wakes other channels, and a layer that
 would lose too much stays in floating point. With NNCF's defaults, CLIP's embeddings keep a cosine of only 0.85.
+
+Without VNNI, pairs of products are added in 16 bits, so weights have 7 bits lest those overflow. There each layer
+becomes a 1 × 1 convolution, for which OpenVINO has a quicker kernel than for a product of matrices.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -24,7 +27,7 @@ _MOST_ERROR = 0.05
 """That error, as a share of a usual token's output."""
 _SAMPLED_TOKENS = 16
 """So many of each picture's tokens tell the size of a usual output."""
-_LEVELS, _WEIGHT_LEVELS = 255, 127
+_LEVELS = 255
 
 
 class Statistics(NamedTuple):
@@ -37,12 +40,13 @@ class Statistics(NamedTuple):
     sample: np.ndarray
 
 
-def quantise(model: Any) -> None:
+def quantise(model: Any, has_vnni: bool) -> None:
     """Change an OpenVINO model, whose input is [B, H, W, 3] pixels, in place."""
+    weight_levels, multiply = (127, _product) if has_vnni else (63, _convolution)
     for (source, layers), statistics in zip(_linear_layers(model).items(), _measure(model.clone()), strict=True):
         weights = [_weights(layer).astype(np.float32) for layer in layers]
-        if grid := _grid(np.concatenate(weights), statistics):
-            _replace(source, layers, weights, *grid, statistics.mean)
+        if grid := _grid(np.concatenate(weights), statistics, weight_levels):
+            _replace(source, layers, weights, *grid, statistics.mean, weight_levels, multiply)
 
 
 def _linear_layers(model: Any) -> dict[Any, list[Any]]:
@@ -99,7 +103,7 @@ def _pictures(side: int) -> Iterator[np.ndarray]:
         yield np.asarray(picture)
 
 
-def _grid(weights: np.ndarray, statistics: Statistics) -> tuple[np.ndarray, np.ndarray] | None:
+def _grid(weights: np.ndarray, statistics: Statistics, weight_levels: int) -> tuple[np.ndarray, np.ndarray] | None:
     """Each input channel's lowest value and step, or None if the layer is to stay as it is."""
     low, high, mean, variance, sample = statistics
     is_sparse = weights.shape[1] > weights.shape[0]
@@ -112,7 +116,7 @@ def _grid(weights: np.ndarray, statistics: Statistics) -> tuple[np.ndarray, np.n
 
     def error(step: np.ndarray) -> float:
         """The expected squared error of an output, if each rounding is uniform noise of variance step² / 12."""
-        weight_steps = (sizes * step).max(axis=1) / _WEIGHT_LEVELS
+        weight_steps = (sizes * step).max(axis=1) / weight_levels
         return float(step**2 @ energy + np.square(weight_steps).sum() * (variance / step**2).sum()) / 12
 
     step = min(map(steps, _SMOOTHING), key=error)
@@ -123,15 +127,37 @@ def _grid(weights: np.ndarray, statistics: Statistics) -> tuple[np.ndarray, np.n
 
 
 def _replace(
-    source: Any, layers: list[Any], weights: list[np.ndarray], lowest: np.ndarray, step: np.ndarray, mean: np.ndarray
+    source: Any,
+    layers: list[Any],
+    weights: list[np.ndarray],
+    lowest: np.ndarray,
+    step: np.ndarray,
+    mean: np.ndarray,
+    weight_levels: int,
+    multiply: Callable[..., Any],
 ) -> None:
     """The bias makes each layer's output exact at its mean input."""
     ops = import_openvino().opset13
     ends = [np.reshape(end, (1, 1, -1)).astype(np.float32) for end in (lowest, lowest + _LEVELS * step)]
     codes = ops.fake_quantize(source, *ends, np.float32(0), np.float32(_LEVELS), _LEVELS + 1)
     for layer, own in zip(layers, weights, strict=True):
-        scale = np.abs(own * step).max(axis=1, keepdims=True) / _WEIGHT_LEVELS + np.float32(1e-12)
+        scale = np.abs(own * step).max(axis=1, keepdims=True) / weight_levels + np.float32(1e-12)
         rounded = np.round(own * step / scale).astype(np.int8)
         bias = own @ mean - (rounded * scale) @ ((mean - lowest) / step)
-        product = ops.matmul(codes, ops.multiply(ops.convert(ops.constant(rounded), "f32"), scale), False, True)
-        layer.output(0).replace(ops.add(product, bias.astype(np.float32).reshape(1, 1, -1)).output(0))
+        layer.output(0).replace(multiply(ops, codes, rounded, scale, bias.astype(np.float32)).output(0))
+
+
+def _product(ops: Any, codes: Any, rounded: np.ndarray, scale: np.ndarray, bias: np.ndarray) -> Any:
+    """[B, T, C] codes times [outputs, C] weights."""
+    weights = ops.multiply(ops.convert(ops.constant(rounded), "f32"), scale)
+    return ops.add(ops.matmul(codes, weights, False, True), bias.reshape(1, 1, -1))
+
+
+def _convolution(ops: Any, codes: Any, rounded: np.ndarray, scale: np.ndarray, bias: np.ndarray) -> Any:
+    """The same, over a picture of B × T pixels."""
+    batch, tokens, _ = codes.shape
+    picture = ops.transpose(ops.reshape(codes, np.array([1, batch, tokens, -1]), False), np.array([0, 3, 1, 2]))
+    kernels, scales = (own.reshape(*own.shape, 1, 1) for own in (rounded, scale))
+    weights = ops.multiply(ops.convert(ops.constant(kernels), "f32"), scales)
+    summed = ops.add(ops.convolution(picture, weights, [1, 1], [0, 0], [0, 0], [1, 1]), bias.reshape(1, -1, 1, 1))
+    return ops.reshape(ops.transpose(summed, np.array([0, 2, 3, 1])), np.array([batch, tokens, -1]), False)

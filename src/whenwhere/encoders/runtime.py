@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whenwhere.encoders.converted import ensure_part
-from whenwhere.encoders.hardware import device_name, instruction_limit, torch_precision
+from whenwhere.encoders.hardware import VNNI_INT8, device_name, instruction_limit, torch_precision
 
 if TYPE_CHECKING:
     import torch
@@ -40,8 +40,8 @@ class Graph:
     shapes: list[list[int]]
 
 
-def load_network(folder: Path, build: Callable[[], Graph], int8: bool = False) -> Network:
-    """The network that `build` makes, whose converted form is kept in `folder`, and its `int8` form beside that."""
+def load_network(folder: Path, build: Callable[[], Graph], int8: str = "") -> Network:
+    """The network that `build` makes, whose converted form is kept in `folder`, and any `int8_form` beside that."""
     device = device_name()
     return _openvino_network(folder, build, int8) if device == "cpu" else torch_network(build().module, device)
 
@@ -60,7 +60,7 @@ def torch_network(module: "torch.nn.Module", device: str) -> Network:
     return run
 
 
-def _openvino_network(folder: Path, build: Callable[[], Graph], int8: bool) -> Network:
+def _openvino_network(folder: Path, build: Callable[[], Graph], int8: str) -> Network:
     openvino = import_openvino()
 
     def convert(draft: Path) -> None:
@@ -75,7 +75,7 @@ def _openvino_network(folder: Path, build: Callable[[], Graph], int8: bool) -> N
 
         log.info("Quantising the model for this processor. This happens once.")
         with _loading:
-            quantise(model := cpu_runtime().read_model(original))
+            quantise(model := cpu_runtime().read_model(original), has_vnni=int8 == VNNI_INT8)
             openvino.save_model(model, draft / _NETWORK, compress_to_fp16=False)
 
     def load() -> Any:
@@ -87,7 +87,7 @@ def _openvino_network(folder: Path, build: Callable[[], Graph], int8: bool) -> N
 
     ensure_part(folder, convert)
     if int8:
-        original, folder = folder / _NETWORK, folder.with_name(f"{folder.name}-int8")
+        original, folder = folder / _NETWORK, folder.with_name(folder.name + int8)
         ensure_part(folder, quantised)
     loader = ThreadPoolExecutor(1)  # Loading takes half a second, during which the caller gets on.
     compiled = loader.submit(load)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from whenwhere.core.cache import Cache, settled_state
 from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.encoders.dual import load_encoder
-from whenwhere.store.cache import Cache, settled_state
 from whenwhere.store.library import FRAMES
 from whenwhere.store.sparse_features import SparseVideo
 from whenwhere.store.video_features import SAMPLING, encode_video

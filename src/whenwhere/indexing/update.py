@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from whenwhere.core.cache import settled_state
 from whenwhere.core.errors import InputError, WhenwhereError
 from whenwhere.core.paths import SYSTEM_FOLDERS, VIDEO_SUFFIXES, LeftOut, files_under
 from whenwhere.core.progress import track
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.indexing.tasks import IndexResult, IndexTask, read_videos
 from whenwhere.models.moment.bank import bank_vectors
-from whenwhere.store.cache import settled_state
 from whenwhere.store.library import FRAMES, Entry, Library, writing
 from whenwhere.store.library_labels import write_labels
 from whenwhere.store.library_view import LibraryView

@@ -19,6 +19,7 @@ from whenwhere.core.paths import is_features
 from whenwhere.core.results import FOUND, Answer, Moment, Region
 from whenwhere.core.sample import Sample
 from whenwhere.core.spans import Span
+from whenwhere.core.threads import side_by_side
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.models.moment.corrected import CorrectedPrior
 from whenwhere.models.moment.model import MomentModel
@@ -99,7 +100,7 @@ class MomentFinder:
             return [match for rank, match in enumerate(matches[:_DENSE_RANKS]) if matters(rank, match)]
 
         found = self._decode(self.examine(footage, question), lambda own: own.ranked(top, overlap), leaders)
-        return [self._finished(footage[m.piece], m, seconds, matters(rank, m)) for rank, m in enumerate(found[:top])]
+        return self._finished(footage, found[:top], [m for n, m in enumerate(found[:top]) if matters(n, m)], seconds)
 
     def count(self, footage: Sequence[Footage], question: Question, seconds: float) -> list[Match]:
         """Every occurrence of each query, best first, and after them the near misses."""
@@ -111,7 +112,7 @@ class MomentFinder:
             return [match for match in matches if match.proposal.odds >= least]
 
         found = self._decode(evidence, lambda own: own.occurrences(floor), passing)
-        return [self._finished(footage[m.piece], m, seconds, m.proposal.odds >= least) for m in found]
+        return self._finished(footage, found, passing(found), seconds)
 
     def curve(self, footage: Footage, question: Question, seconds: float) -> np.ndarray:
         """[T], the score of each step."""
@@ -171,22 +172,39 @@ class MomentFinder:
         def best_first() -> list[Match]:
             return sorted((match for own in found for match in own), key=lambda match: -match.proposal.odds)
 
+        def denser(piece: int) -> VideoFeatures | None:
+            footage = evidence.footage[piece]
+            assert footage.sparse
+            steps = footage.sparse.unseen_at(end for own in first if own.piece == piece for end in own.proposal.span)
+            return footage.sparse.with_steps(footage.features, steps) if steps else None
+
         found = [matches(piece, video) for piece, video in enumerate(evidence.videos)]
         first = leaders(best_first())
-        for piece, footage in enumerate(evidence.footage):
-            ends = [end for match in first if match.piece == piece for end in match.proposal.span]
-            if footage.sparse and (steps := footage.sparse.unseen_at(ends)):
-                denser = footage.sparse.with_steps(footage.features, steps)
-                found[piece] = matches(piece, self.corrected.encode_video(denser))
+        pieces = sorted({match.piece for match in first if evidence.footage[match.piece].sparse})
+        for piece, features in zip(pieces, side_by_side(denser, pieces), strict=True):
+            if features:
+                found[piece] = matches(piece, self.corrected.encode_video(features))
         return best_first()
 
-    def _finished(self, footage: Footage, match: Match, seconds: float, refine: bool) -> Match:
-        """With its ends on the exact frame, and its score less the allowance for the footage's size."""
-        start, end = match.proposal.span
-        if refine and footage.sparse:
-            exact = [footage.sparse.exact_time(footage.features, end) for end in match.proposal.span]
-            start, end = exact if exact[0] < exact[1] else (start, end)
-        return match._replace(proposal=Proposal(start, end, match.proposal.odds - self.allowance(seconds)))
+    def _finished(
+        self, footage: Sequence[Footage], matches: list[Match], refined: list[Match], seconds: float
+    ) -> list[Match]:
+        """With the ends of the `refined` on the exact frame, and scores less the allowance for the footage's size."""
+
+        def exact_time(end: tuple[int, float]) -> float:
+            own = footage[end[0]]
+            assert own.sparse
+            return own.sparse.exact_time(own.features, end[1])
+
+        def finished(match: Match) -> Match:
+            start, end = (exact[match.piece, end] for end in match.proposal.span) if match in moved else (0, 0)
+            span = (start, end) if start < end else match.proposal.span
+            return match._replace(proposal=Proposal(*span, match.proposal.odds - self.allowance(seconds)))
+
+        moved = {match for match in refined if footage[match.piece].sparse}
+        ends = sorted({(match.piece, end) for match in moved for end in match.proposal.span})
+        exact = dict(zip(ends, side_by_side(exact_time, ends), strict=True))
+        return list(map(finished, matches))
 
 
 def moment(video: str, span: np.ndarray, score: float | np.ndarray) -> Moment:

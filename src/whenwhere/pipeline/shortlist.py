@@ -7,19 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenwhere.core.threads import side_by_side
 from whenwhere.models.moment.decoding import best_indices
 from whenwhere.models.moment.query import QueryEmbedding
 from whenwhere.store.library import Entry
 from whenwhere.store.library_view import LibraryView
 from whenwhere.store.segment_index import SegmentIndex
 
-_FIRST_BATCH = 1000
+_FIRST_BATCH = 300
 """This many segments have their steps read at first. Each later batch is four times all before it."""
+_PART_SEGMENTS = 2**18
+"""A thread scans so many at a time."""
 _BOUND_PER_RADIUS = 2.3
 """The log-odds by which a segment's best step usually beats its mean, for each unit of its radius."""
 _ALIKE, _LONGEST_EXTENT = 1.5, 128
 """A candidate extends over neighbouring segments within this much of its log-odds, up to so many on each side."""
-_last_used: dict[object, "_Held | None"] = {}
+_last_used: dict[object, "tuple[_Layout, list[_Part]] | None"] = {}
 
 
 class Candidate(NamedTuple):
@@ -44,12 +47,19 @@ class _Layout(NamedTuple):
     """[S], the log-odds by which its best step may beat its mean."""
 
 
-class _Held(NamedTuple):
-    layout: _Layout
+class _Part(NamedTuple):
+    """Consecutive segments, with two of their fields laid out to be read quickly."""
+
     segments: SegmentIndex
     level: np.ndarray
     deviation: np.ndarray
-    """[S] each: the segments' fields, laid out to be read quickly."""
+
+    @classmethod
+    def of(cls, codes: np.ndarray, records: np.ndarray) -> "_Part":
+        return cls(SegmentIndex(codes, records), records["level"].copy(), records["deviation"].copy())
+
+    def odds(self, query: QueryEmbedding) -> np.ndarray:
+        return query.odds_by(self.segments.dot, self.level, self.deviation)
 
 
 def candidates(view: LibraryView, entries: Sequence[Entry], query: QueryEmbedding) -> Iterator[Candidate]:
@@ -98,23 +108,24 @@ def _scan(view: LibraryView, entries: Sequence[Entry], query: QueryEmbedding) ->
     samplings = [(entry.digest, view.samplings.get(entry.digest), entry.digest in view.sparse) for entry in entries]
     is_repeated = (key := (view.library.encoder, view.region, *samplings)) in _last_used
     if held := _last_used.get(key):
-        return held.layout, query.odds_by(held.segments.dot, held.level, held.deviation)
+        return held[0], np.concatenate(side_by_side(lambda part: part.odds(query), held[1]))
     owners, records, odds, codes = [], [], [], bytearray()
     for number, own in _segment_indexes(view, entries, query.bank):
         owners.append(number)
         records.append(own.records)
-        odds.append(query.odds_by(own.dot, own.records["level"], own.records["deviation"]))
+        odds.append(_Part.of(*own).odds(query))
         codes += own.codes.tobytes() if is_repeated else b""
     _last_used.clear()
     if not owners:
         return None
     joined = np.concatenate(records)
     firsts, starts = (np.append(0, np.cumsum(own)) for own in (joined["steps"], [r["steps"].sum() for r in records]))
-    level, deviation, radius = (np.ascontiguousarray(joined[name]) for name in ("level", "deviation", "radius"))
-    layout = _Layout(firsts, starts, owners, _BOUND_PER_RADIUS * radius)
+    layout = _Layout(firsts, starts, owners, _BOUND_PER_RADIUS * joined["radius"])
     if len(owners) == len(entries):
-        segments = SegmentIndex.from_bytes(codes, joined.tobytes()) if is_repeated else None
-        _last_used[key] = _Held(layout, segments, level, deviation) if segments else None
+        _last_used[key] = None
+        if is_repeated:
+            whole, count = SegmentIndex.from_bytes(codes, joined.tobytes()), 1 + len(joined) // _PART_SEGMENTS
+            _last_used[key] = layout, list(map(_Part.of, *(np.array_split(own, count) for own in whole)))
     return layout, np.concatenate(odds)
 
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from whenwhere.core.cache import Cache
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import is_features
 from whenwhere.core.results import Moment
@@ -17,7 +18,6 @@ from whenwhere.core.spans import coverage
 from whenwhere.core.transcript import Transcript
 from whenwhere.encoders.sentences import load_sentence_encoder
 from whenwhere.pipeline.phrases import Match, Phrase
-from whenwhere.store.cache import Cache
 from whenwhere.store.library import Entry, Library
 from whenwhere.store.library_speech import LibrarySpeech
 from whenwhere.store.library_view import LibraryView

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from whenwhere.core.boxes import box_iou, centred, corners
+from whenwhere.core.cache import Cache
 from whenwhere.core.features import unit
 from whenwhere.core.results import Region
 from whenwhere.encoders.detector import Detector
@@ -15,7 +16,6 @@ from whenwhere.models.tube.linking import shot_numbers
 from whenwhere.models.tube.motion import CALM_SHARE, PICTURE, busiest_windows, inside, measure_motion
 from whenwhere.models.tube.prior import Tracking
 from whenwhere.models.tube.tracking import associate, centred_in, describe, detections_of_kind
-from whenwhere.store.cache import Cache
 from whenwhere.store.close_looks import detect, encode_windows
 from whenwhere.video.reader import open_video
 

@@ -10,6 +10,7 @@ from whenwhere.core.clock import clock
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import staged
 from whenwhere.core.results import Moment
+from whenwhere.core.threads import side_by_side
 from whenwhere.reports.clips import draw_box
 from whenwhere.reports.selects import Select
 from whenwhere.video.source import Size, Video
@@ -46,11 +47,12 @@ def write_sheet(selects: Sequence[Select], file: Path) -> None:
     across, down = _TILE[0] + _GAP, _TILE[1] + _CAPTION + _GAP
     sheet = Image.new("RGB", (_COLUMNS * across + _GAP, len(selects) * down), "#16181d")
     draw, font = ImageDraw.Draw(sheet), ImageFont.truetype(findfont("DejaVu Sans"), 15)
+    rows = side_by_side(lambda select: stills(select.video, select.moment, _COLUMNS), selects)
     for row, select in enumerate(selects):
         moment = select.moment
         caption = f"{row + 1}.  {select.path.name}   {clock(moment.start)}–{clock(moment.end)}   {moment.score:.2f}"
         draw.text((_GAP, row * down + 7), f"{caption}   {select.query}", "white", font)
-        for column, still in enumerate(stills(select.video, moment, _COLUMNS)):
+        for column, still in enumerate(rows[row]):
             sheet.paste(ImageOps.pad(still, _TILE), (_GAP + column * across, row * down + _CAPTION))
     with staged(file) as draft:
         sheet.save(draft, quality=88)

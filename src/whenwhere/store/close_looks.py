@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from whenwhere.core.cache import Cache
 from whenwhere.core.progress import track
 from whenwhere.encoders.detector import Detector
 from whenwhere.encoders.dual import Encoder
-from whenwhere.store.cache import Cache
-from whenwhere.store.sparse_features import is_costly
 from whenwhere.store.video_features import FRAMING, cached_frames, cropped, video_structure
 from whenwhere.video import structure
 from whenwhere.video.reader import open_video
@@ -31,7 +30,7 @@ def detect(path: Path, detector: Detector, seconds: np.ndarray) -> np.ndarray:
 
 def cuts_between(path: Path, start: float, end: float) -> np.ndarray:
     """The times of the cuts from `start` to `end`, by the test on which moments end."""
-    if is_costly(video := open_video(path)):
+    if (video := open_video(path)).is_costly:
         times, thumbnails = _thumbnails(path, start, end, structure.THUMBNAIL)
         cuts = times[structure.find_cuts(structure.frame_changes(thumbnails, video.rate)[:, 0], video.rate)]
     else:

@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from whenwhere.core.cache import Cache, settled_state
+from whenwhere.core.database import transaction
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures, grid
 from whenwhere.core.files import DRAFTS, file_state, staged
 from whenwhere.core.paths import ARRAYS, CATALOGUE, LABELS, LOCK
-from whenwhere.store.cache import Cache, settled_state
-from whenwhere.store.database import transaction
 from whenwhere.store.segment_index import SegmentIndex
 from whenwhere.store.stream_files import check_embeddings, read_steps, read_stream, write_stream
 from whenwhere.store.video_features import FRAMING

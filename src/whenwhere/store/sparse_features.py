@@ -12,11 +12,8 @@ from whenwhere.encoders.dual import Encoder
 from whenwhere.store.video_features import changes_of, encode_frames, encode_series, remember, video_duration
 from whenwhere.video.keyframes import KeyframePlan, plan_keyframes
 from whenwhere.video.reader import open_video
-from whenwhere.video.source import Video
 from whenwhere.video.structure import CUT_DIFFERENCE, SECONDS_PER_STEP, find_boundaries, find_cuts
 
-DENSE_SECONDS, DENSE_PIXELS = 60, 1e9
-"""Every frame is decoded if the video is this short, or has this few pixels: a few seconds' work on two cores."""
 _REFINE_SECONDS = 1.25
 """Decoded on either side of an end: a step, and the few frames that a cut is compared with."""
 _PROBE_FRAMES, _CONTEXT_FRAMES = (8, 4), 2
@@ -26,11 +23,6 @@ _SAME_VIEW, _OTHER_VIEW = 0.1, 0.2
 _STEADY_MOTION = 0.02
 """There is no rest near an edge if this share of the picture moves between all the samples around it."""
 _BLOCK = 1024
-
-
-def is_costly(video: Video) -> bool:
-    """Whether decoding every frame takes more than a few seconds."""
-    return bool(video.duration > DENSE_SECONDS and len(video.times) * np.prod(video.size) > DENSE_PIXELS)
 
 
 class SparseVideo:
@@ -46,7 +38,7 @@ class SparseVideo:
 
         def plan() -> np.ndarray:
             video = open_video(path)
-            if not video.packets or not is_costly(video):
+            if not video.packets or not video.is_costly:
                 return np.zeros(0)
             return np.array(plan_keyframes(video.packets, video.duration), np.float64)
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenwhere.core.cache import Cache
 from whenwhere.core.transcript import Transcript
 from whenwhere.encoders.sentences import SentenceEncoder
-from whenwhere.store.cache import Cache
 
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _NUMBERS = [*_UNITS.split(), "seventeen", "eighteen", "nineteen"]

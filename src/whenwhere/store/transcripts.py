@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenwhere.core.cache import Cache
 from whenwhere.core.errors import InputError
 from whenwhere.core.progress import track
 from whenwhere.core.transcript import Transcript, Word
 from whenwhere.encoders.whisper import RATE, WINDOW_SECONDS, Transcriber, load_transcriber
-from whenwhere.store.cache import Cache
 from whenwhere.video.loudness import STEP_SECONDS, active_steps, clip_spans, mono_samples, speech_levels
 from whenwhere.video.reader import check_header, open_video
 from whenwhere.video.source import Video

@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
+from whenwhere.core.cache import Cache
 from whenwhere.core.errors import InputError
 from whenwhere.core.features import VideoFeatures
 from whenwhere.core.files import file_state
 from whenwhere.core.progress import track
 from whenwhere.core.results import Region
 from whenwhere.encoders.dual import Encoder
-from whenwhere.store.cache import Cache
 from whenwhere.video.reader import check_header, open_video
 from whenwhere.video.source import Size, warn_if_cut_short
 from whenwhere.video.structure import THUMBNAIL, Structure, dense_structure, frame_changes
 
 FRAMING = "stretch"
 """The whole frame is stretched to the encoder's square, so nothing at the edges is lost."""
-SAMPLING = "structure-2"
+SAMPLING = "structure-3"
 """Change it when the reader, the structure or the sampling gives other values. It is part of every cache key, and
 `index` reads again each online video that was read by another."""
 _CHUNK_FRAMES = 256

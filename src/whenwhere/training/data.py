@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from whenwhere.core.cache import Cache
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import LABELS, VIDEO_SUFFIXES, hdf5_file
 from whenwhere.core.sample import Sample
@@ -15,7 +16,6 @@ from whenwhere.datasets.media import list_media
 from whenwhere.datasets.rows import read_rows, read_sentences
 from whenwhere.models.moment.bank import bank_sentences
 from whenwhere.pipeline.footage import footage_duration
-from whenwhere.store.cache import Cache
 from whenwhere.store.library import Library, is_library
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
+from math import prod
 from pathlib import Path
 
 import av
@@ -26,6 +27,10 @@ from whenwhere.video.timecode import Timecode
 _recent = RecentFrames()
 _HANDY_SECONDS = 0.25
 """The period at which tubes are sampled."""
+_HELD_PIXELS = 1_600_000
+"""What is decoded ahead of its use: 32 of an encoder's pictures."""
+_ROUGH_SCALE = 3
+"""A costly video is decoded roughly for pictures that are this many times smaller."""
 
 
 class VideoFile(Video):
@@ -39,7 +44,7 @@ class VideoFile(Video):
             described = [stream.metadata, container.metadata, *(other.metadata for other in container.streams)]
             described.append(first.metadata)  # The decoder puts the timecode of an MPEG-2 GOP header here.
             tags = [metadata.get(name) for metadata in described for name in ("timecode", "TIMECODE")]
-            table = read_packet_table(container, stream)
+            table = read_packet_table(path, container, stream)
         if table is None:
             raise InputError(f"{path} has no frame that is meant to be shown. Name a file that a player can show.")
         self._table, self._orientation = table, Orientation.of(first)
@@ -64,16 +69,17 @@ class VideoFile(Video):
         return sound_frames(self.path, self._table, start, end) if self.default_channels else None
 
     def _pictures(self, indices: np.ndarray, size: Size) -> Iterator[np.ndarray]:
-        stored_size, scaler = self._orientation.size(size), VideoReformatter()
+        stored_size = self._orientation.size(size)
 
-        def convert(frame: av.VideoFrame) -> np.ndarray:
+        def convert(frame: av.VideoFrame, scaler: VideoReformatter) -> np.ndarray:
             return self._orientation.upright(to_rgb(frame, stored_size, scaler))
 
         fits = (len(self.times) if size == THUMBNAIL else len(indices)) * np.prod(self.size) <= MOST_PIXELS
         worth_keeping = set((indices if fits else self.frames_at(self.handy_times)).tolist())
-        decode = partial(decode_frames, self.path, self._table)
+        rough = self.is_costly and _ROUGH_SCALE * max(size) <= min(self.size)
+        decode = partial(decode_frames, self.path, self._table, most_held=_HELD_PIXELS // prod(size), rough=rough)
         with input_errors(self.path):
-            yield from _recent.pictures(self, indices.tolist(), decode, convert, worth_keeping)
+            yield from _recent.pictures((self, rough), indices.tolist(), decode, convert, worth_keeping)
 
 
 def _plays_in_browsers(container: InputContainer, stream: VideoStream) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from whenwhere.core.features import grid
+from whenwhere.video.steadiness import near_upsets
 from whenwhere.video.structure import SECONDS_PER_STEP, step_frames
 
 _SHORTEST_GAP, _LONGEST_GAP = 1.9, 4.0
@@ -19,7 +20,7 @@ _SPIKE, _UNUSUAL = 1.8, 1.4
 """Ratios to the usual size that mark one packet, and a second's mean packet, in clean footage."""
 _BLIND_SHARE, _BLIND_GAP = 0.35, 2.0
 """Where ordinary packets are this share of a keyframe's size, as under grain, a change to half the picture makes no
-spike. Samples are then never more than so many seconds apart."""
+spike. Samples are then never more than so many seconds apart. So they are where a steady scene is upset."""
 _SLACK = 0.1
 """Seconds by which a gap may overrun, as that of 60 frames does at 29.97 a second."""
 _AROUND = 10
@@ -100,7 +101,9 @@ def _events(packets: Packets, duration: float) -> tuple[np.ndarray, np.ndarray, 
     mean = np.bincount(second, sizes * ~is_spike, count) / np.bincount(second, minlength=count).clip(min=1)
     is_unusual = (mean > _UNUSUAL * _usual(mean)) | (mean < -_usual(-mean) / _UNUSUAL)
     keyframe = np.interp(middles, packets.seconds[packets.is_key], packets.sizes[packets.is_key])
-    return frames[is_spike], middles[is_unusual], middles[-_usual(-largest) > _BLIND_SHARE * keyframe]
+    firsts = np.searchsorted(packets.seconds, edges[:-1]).clip(max=len(packets.seconds) - 1)
+    is_blind = (-_usual(-largest) > _BLIND_SHARE * keyframe) | near_upsets(packets.sizes, packets.is_key, firsts)
+    return frames[is_spike], middles[is_unusual], middles[is_blind]
 
 
 def _usual(values: np.ndarray) -> np.ndarray:

@@ -3,14 +3,18 @@
 Headers omit or misstate the duration, the frame count and the rate. Packet timestamps do not.
 """
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
+import av
 import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 from numpy.lib.stride_tricks import sliding_window_view
 
+from whenwhere.core.cache import Cache, settled_state
 from whenwhere.video.container import packets
 from whenwhere.video.h264 import is_recovery_point
 
@@ -20,6 +24,7 @@ _JOINABLE_FORMATS = frozenset({"mpegts", "mpeg"})
 _MAX_STEP_BACK, _MAX_GAP = 0.1, 10
 """In seconds. As in FFmpeg, a larger jump of a joinable format's clock is a discontinuity."""
 _MAX_REORDER = 16
+_CACHED_BYTES = 100e6
 _LEAST_LEAD = 1.0
 """In seconds. Sound that starts less than this before the picture is a recorder's skew, and is left out."""
 
@@ -75,13 +80,9 @@ class PacketTable:
             yield int(first[run[0]]), int(last[run[-1]]), indices[run]
 
 
-def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketTable | None:
+def read_packet_table(path: Path, container: InputContainer, stream: VideoStream) -> PacketTable | None:
     """None if the stream has no frames."""
-    rows = (
-        (p.pts, p.dts, p.duration or 0, p.size, p.pos, p.is_discard, key := p.is_keyframe, key and is_recovery_point(p))
-        for p in packets(container, stream)
-    )
-    pts, dts, lengths, sizes, positions, hidden, is_entry, gradual = np.fromiter(rows, np.dtype((np.float64, 8))).T
+    pts, dts, lengths, sizes, positions, hidden, is_entry, gradual = _columns(path, container, stream)
     if not len(pts):
         return None
     tick, numbers = float(stream.time_base or 1), np.arange(len(pts))
@@ -129,6 +130,24 @@ def read_packet_table(container: InputContainer, stream: VideoStream) -> PacketT
         decode_order=decode_order,
         lead=lead,
     )
+
+
+def _columns(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray:
+    """[8, P], what the packets say. That takes a pass over the whole file, so a large file's is cached."""
+
+    def read() -> np.ndarray:
+        rows = (
+            (p.pts, p.dts, p.duration or 0, p.size, p.pos, p.is_discard, key, key and is_recovery_point(p))
+            for p in packets(container, stream)
+            for key in [p.is_keyframe]
+        )
+        return np.fromiter(rows, np.dtype((np.float64, 8))).T
+
+    if path.stat().st_size < _CACHED_BYTES or not (state := settled_state(path)):
+        return read()
+    key = f"{path.resolve()!r}/{state}/packets/{av.__version__}"
+    packed = Cache().remember(key, lambda: np.frombuffer(zlib.compress(read().tobytes(), 1), np.uint8))
+    return np.frombuffer(zlib.decompress(packed.tobytes())).reshape(8, -1)
 
 
 def _sound_lead(container: InputContainer, first_frame: float) -> float:

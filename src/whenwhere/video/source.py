@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 8192
+DENSE_SECONDS, DENSE_PIXELS = 60, 1e9
+"""Every frame is decoded if the video is this short, or has this few pixels: a few seconds' work on two cores."""
 
 Size = tuple[int, int]
 """(width, height) in pixels."""
@@ -58,6 +60,11 @@ class Video(ABC):
     def rate(self) -> float:
         """Frames a second, on average."""
         return len(self.times) / self.duration
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether decoding every frame takes more than a few seconds."""
+        return bool(self.duration > DENSE_SECONDS and len(self.times) * np.prod(self.size) > DENSE_PIXELS)
 
     def shown_in(self, start: float, end: float) -> slice:
         """The frames, at least one, that are on show from `start` until `end`. Both may be rounded to 1 ms."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from whenwhere.core.cache import Cache
 from whenwhere.encoders.dual import Encoder
 from whenwhere.models.moment.prior import shipped_prior
-from whenwhere.store.cache import Cache
 
 
 def bank_sentences() -> list[str]:

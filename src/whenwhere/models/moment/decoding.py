@@ -26,9 +26,11 @@ def best_indices(values: np.ndarray, count: int) -> np.ndarray:
 def minimum_bayes_risk(spans: np.ndarray, logits: np.ndarray) -> int:
     """The span most likely to overlap the true one well, which need not be the likeliest to equal it."""
     likeliest = best_indices(logits, _HYPOTHESES)
-    overlap = pairwise_iou(spans[likeliest])
-    gain = _IOU_WEIGHT * overlap**2 + 1 / (1 + np.exp(_STEP_SHARPNESS * (0.5 - overlap)))
-    return int(likeliest[(gain @ np.exp(logits[likeliest] - logits.max(), dtype=np.float32)).argmax()])
+    overlap, chances = pairwise_iou(spans[likeliest]), np.exp(logits[likeliest] - logits.max(), dtype=np.float32)
+    squares = np.square(overlap) @ chances
+    overlap -= 0.5  # In place, since fresh memory costs more than the arithmetic. The logistic is (1 + tanh) / 2.
+    overlap *= _STEP_SHARPNESS / 2
+    return int(likeliest[(_IOU_WEIGHT * squares + np.tanh(overlap, out=overlap) @ chances / 2).argmax()])
 
 
 def choose_spans(

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from whenwhere.core.database import transaction
 from whenwhere.core.errors import InputError
 from whenwhere.core.files import DRAFTS, cache_root, file_state, staged
-from whenwhere.store.database import transaction
 
 DEFAULT_CAP_GB = 20.0
 """Some 5,000 hours of frame embeddings, and a small part of a laptop's disk."""
