@@ -1,12 +1,13 @@
 """The untrained model's accuracy: moments, exact ends, fixed cameras, a library, and absent things.
 
-Name any of the tables moments, counting, fixed, library and framing. See --help for the options.
+Name any of the tables moments, counting, fixed, library, framing and sampling. See --help for the options.
 """
 
 import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -94,6 +95,17 @@ def framing(finder, _):
         )
 
 
+def sampling(finder, split):
+    """With every video taken for a costly one, and so sampled sparsely. That has a cache of its own."""
+    with (
+        patch.multiple("whenwhere.video.source", DENSE_SECONDS=0, DENSE_PIXELS=0),
+        patch("whenwhere.store.video_features.SAMPLING", "always sparse"),
+    ):
+        moments(
+            MomentFinder(finder.encoder, finder.model, finder.options), split, [SETS[n].format(split) for n in range(3)]
+        )
+
+
 def counting(finder, split):
     print(score_counting(finder, rows_of(f"actions/day-{split}-events")))
 
@@ -153,7 +165,10 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="*")
     parser.add_argument("--fast", action="store_true")
     parser.add_argument("--prior", type=Path)
+    parser.add_argument("--without-vnni", action="store_true", help="with the weights that such a processor gets")
     given = parser.parse_args()
+    if given.without_vnni:
+        patch("numkong.get_capabilities", lambda: {"haswell": True}).start()
     prior = given.prior and Prior.model_validate_json(given.prior.read_bytes())
     chosen = MomentFinder("clip-b32", CorrectedPrior("clip-b32", prior), Options(fast=given.fast))
     for table in given.tables:

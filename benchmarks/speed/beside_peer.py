@@ -79,6 +79,7 @@ def memory():
 if __name__ == "__main__":
     with unseen():
         ours("find", footage(30), "a cat", "--boxes")  # Converts the models, which happens once.
+    peer("find", footage(30))  # Compiles its imports.
     row("Work", "Ours, s", "Baseline, s", "Ratio", "")
     for part in sys.argv[1:] or ["find", "index", "boxes", "memory"]:
         globals()[part]()

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from stcat_speed import paper_model
 
 import whenwhere
 from benchmarks.speed.camera_footage import footage
+from benchmarks.speed.stcat_speed import paper_model
 from benchmarks.speed.timing import row
 from whenwhere.encoders.detector import load_detector
 from whenwhere.encoders.dual import load_encoder
@@ -29,12 +29,13 @@ DEVICE = device_name()
 
 
 def encoders(video):
-    for shared in (load_encoder("clip-b32"), load_detector(None)):
+    for shared in (load_encoder("clip-b32"), load_encoder("siglip2-b16"), load_detector(None)):
         pictures, vectors = [frame.pixels for frame in video.frames(np.arange(16.0), shared.size)], []
         for device in ("cpu", DEVICE):
             os.environ["WHENWHERE_DEVICE"] = device
             encoder = type(shared)(shared.name, shared._folder)
-            vectors.append(np.stack(list(encoder.encode_images(pictures)))[..., :512].astype(np.float32))
+            encoded = np.float32(list(encoder.encode_images(pictures)))
+            vectors.append(encoded if encoded.ndim == 2 else encoded[..., :-6])  # A detector's end in boxes.
         began = time.perf_counter()
         count = len(list(encoder.encode_images(pictures * (1 if DEVICE == "cpu" else 64))))
         cosine = float((vectors[0] * vectors[1]).sum(axis=-1).mean())

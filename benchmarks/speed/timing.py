@@ -15,6 +15,8 @@ began = time.perf_counter()
 subprocess.run([sys.executable, *sys.argv[1:]], check=True)
 print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, sep="\\n")
 """
+_WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
+"""As users have it. Compiling torch and transformers afresh would add eight seconds to each of the peer's runs."""
 
 
 class Timed(NamedTuple):
@@ -26,9 +28,8 @@ class Timed(NamedTuple):
 def timed(*arguments):
     """Python with these arguments."""
     # A child starts with its parent's peak memory, so a small process stands between.
-    done = subprocess.run(
-        [sys.executable, "-c", _STAND_BETWEEN, *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True
-    )
+    command = [sys.executable, "-c", _STAND_BETWEEN, *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, env=os.environ | _WITH_BYTECODE)
     *printed, seconds, kilobytes = done.stdout.splitlines()
     return Timed(float(seconds), float(kilobytes) / 1e6, "\n".join(printed))
 

@@ -32,6 +32,28 @@ def test_samples_leave_no_long_gap_and_come_soon_after_their_keyframe(interval, 
     assert times[times < 120 - interval] == pytest.approx(expected)
 
 
+def test_brief_events_are_sampled_at_a_constant_bit_rate(tmp_path, monkeypatch):
+    scene, cat = (next(shot_pictures(name, 1))[::2, ::2][:134] for name in ("coffee", "cat"))
+    (visited := scene.copy())[:, :80] = cat[:, 80:160]
+    random, starts = np.random.default_rng(0), np.array([9, 25, 45])
+    shown = [visited if ((starts <= n / 15) & (n / 15 < starts + 2)).any() else scene for n in range(15 * 60)]
+    grainy = [(picture + random.normal(0, 5, (134, 240, 1))).clip(0, 255).astype(np.uint8) for picture in shown]
+    rate = "keyint=60:scenecut=0:threads=1:bitrate=300:vbv-maxrate=300:vbv-bufsize=300"
+    options = {"preset": "veryfast", "tune": "zerolatency", "x264-params": rate}
+    packets = open_video(
+        encode(tmp_path / "a.mp4", np.arange(900) / 15, rate=15, pictures=grainy, options=options)
+    ).packets
+
+    def seen():
+        times = plan_keyframes(packets, 60).times[:, None]
+        return ((times >= starts) & (times < starts + 2)).any(axis=0).sum(), np.isfinite(times).sum()
+
+    events, frames = seen()
+    assert events == 3 and frames < 28
+    monkeypatch.setattr("whenwhere.video.steadiness._STEADY", 0)
+    assert seen()[0] < 3
+
+
 @pytest.fixture
 def decoded(monkeypatch):
     """The indices of the frames that are decoded."""

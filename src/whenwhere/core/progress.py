@@ -25,7 +25,7 @@ _listener: ContextVar[tuple[Sink | None, Event | None]] = ContextVar("listener",
 
 @contextmanager
 def progress(sink: Sink | None = None, cancel: Event | None = None) -> Iterator[None]:
-    """Within the block, and in this thread or task only, send progress to `sink(label, done, total)`.
+    """Within the block, and for this thread's or task's work only, send progress to `sink(label, done, total)`.
 
     Once `cancel` is set, from any thread, work raises `Cancelled` before its next item. What is not given is
     inherited from an enclosing block.

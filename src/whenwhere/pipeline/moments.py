@@ -197,13 +197,14 @@ class MomentFinder:
             return own.sparse.exact_time(own.features, end[1])
 
         def finished(match: Match) -> Match:
-            start, end = (exact[match.piece, end] for end in match.proposal.span) if match in moved else (0, 0)
-            span = (start, end) if start < end else match.proposal.span
+            span = match.proposal.span
+            if match in moved and (start := exact[match.piece, span[0]]) < (end := exact[match.piece, span[1]]):
+                span = start, end
             return match._replace(proposal=Proposal(*span, match.proposal.odds - self.allowance(seconds)))
 
         moved = {match for match in refined if footage[match.piece].sparse}
         ends = sorted({(match.piece, end) for match in moved for end in match.proposal.span})
-        exact = dict(zip(ends, side_by_side(exact_time, ends), strict=True))
+        exact = dict(zip(ends, side_by_side(exact_time, ends, "Finding exact ends"), strict=True))
         return list(map(finished, matches))
 
 

@@ -47,7 +47,7 @@ def write_sheet(selects: Sequence[Select], file: Path) -> None:
     across, down = _TILE[0] + _GAP, _TILE[1] + _CAPTION + _GAP
     sheet = Image.new("RGB", (_COLUMNS * across + _GAP, len(selects) * down), "#16181d")
     draw, font = ImageDraw.Draw(sheet), ImageFont.truetype(findfont("DejaVu Sans"), 15)
-    rows = side_by_side(lambda select: stills(select.video, select.moment, _COLUMNS), selects)
+    rows = side_by_side(lambda select: stills(select.video, select.moment, _COLUMNS), selects, "Taking stills")
     for row, select in enumerate(selects):
         moment = select.moment
         caption = f"{row + 1}.  {select.path.name}   {clock(moment.start)}–{clock(moment.end)}   {moment.score:.2f}"

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 _SEEK_PACKETS = 1000
 """Reading past this many packets takes about as long as a seek."""
+_LONG_RUN = 300
+"""For more packets than this, FFmpeg chooses the number of threads. Each of them holds a picture."""
 
 Finish = Callable[[int, av.VideoFrame, VideoReformatter], np.ndarray]
 """Given a frame's index, the frame, and a scaler that no other thread uses."""
@@ -33,21 +35,21 @@ def first_frame(path: Path) -> av.VideoFrame:
 
 
 def decode_frames(
-    path: Path, table: PacketTable, indices: np.ndarray, finish: Finish, most_held: int, rough: bool = False
+    path: Path, table: PacketTable, indices: np.ndarray, finish: Finish, most_held: int
 ) -> Iterator[np.ndarray]:
     """What `finish` makes of the frame at each of the rising `indices`. Up to `most_held` are made ahead of time.
 
     Short runs of packets are shared among several decoders, since one decoder's threads would wait for each other.
-    `rough` leaves out the loop filter, which is a fifth of the work, and hardly shows in a small picture.
     """
     runs, lost = list(table.runs(indices)), list[int]()
     lengths = [last + 1 - first for first, last, _ in runs]
     count = min(WORKERS, round(sum(lengths) / max(lengths)))
+    threads = 0 if count == 1 and max(lengths) > _LONG_RUN else min(WORKERS, CORES // count)
     lanes = np.repeat(np.arange(len(runs)) % count, [len(wanted) for *_, wanted in runs])
 
     def lane(number: int) -> Generator[np.ndarray, None, None]:
         own, scaler = indices[lanes == number], VideoReformatter()
-        with _Decoder(path, table, CORES // count if count > 1 else 0, rough) as decoder:
+        with _Decoder(path, table, threads) as decoder:
             for index, frame in zip(own.tolist(), _frames(decoder, own, lost), strict=True):
                 yield finish(index, frame, scaler)
 
@@ -96,10 +98,10 @@ def _frames(decoder: "_Decoder", indices: np.ndarray, lost: list[int]) -> Iterat
 class _Decoder(ExitStack):
     """An open file and a position among its packets. After `close`, the next read opens it again."""
 
-    def __init__(self, path: Path, table: PacketTable, threads: int, rough: bool) -> None:
+    def __init__(self, path: Path, table: PacketTable, threads: int) -> None:
         super().__init__()
         self.path, self.table, self._can_seek = path, table, not table.decode_order
-        self._threads, self._rough = threads, rough
+        self._threads = threads
         self._position: int | None = None
 
     def frames(self, first: int, last: int, wanted: np.ndarray) -> Iterator[tuple[int, av.VideoFrame | None]]:
@@ -132,7 +134,6 @@ class _Decoder(ExitStack):
         self.callback(setattr, self, "_position", None)
         self._codec, self._packets = self._stream.codec_context, packets(self._container, self._stream)
         self._codec.thread_type, self._codec.thread_count = "AUTO", self._threads
-        self._codec.options |= {"skip_loop_filter": "all"} if self._rough else {}
 
     def _go_before(self, packet: int) -> int:
         """Go to `packet` or before it, opening the file again if need be. Returns the number of the next packet."""

@@ -29,8 +29,6 @@ _HANDY_SECONDS = 0.25
 """The period at which tubes are sampled."""
 _HELD_PIXELS = 1_600_000
 """What is decoded ahead of its use: 32 of an encoder's pictures."""
-_ROUGH_SCALE = 3
-"""A costly video is decoded roughly for pictures that are this many times smaller."""
 
 
 class VideoFile(Video):
@@ -76,10 +74,9 @@ class VideoFile(Video):
 
         fits = (len(self.times) if size == THUMBNAIL else len(indices)) * np.prod(self.size) <= MOST_PIXELS
         worth_keeping = set((indices if fits else self.frames_at(self.handy_times)).tolist())
-        rough = self.is_costly and _ROUGH_SCALE * max(size) <= min(self.size)
-        decode = partial(decode_frames, self.path, self._table, most_held=_HELD_PIXELS // prod(size), rough=rough)
+        decode = partial(decode_frames, self.path, self._table, most_held=_HELD_PIXELS // prod(size))
         with input_errors(self.path):
-            yield from _recent.pictures((self, rough), indices.tolist(), decode, convert, worth_keeping)
+            yield from _recent.pictures(self, indices.tolist(), decode, convert, worth_keeping)
 
 
 def _plays_in_browsers(container: InputContainer, stream: VideoStream) -> bool:

@@ -1,6 +1,6 @@
 """The frames that were last decoded, kept because a later stage often asks for some of them at another size."""
 
-from collections.abc import Callable, Container, Hashable, Iterator
+from collections.abc import Callable, Container, Iterator
 from threading import Lock
 
 import av
@@ -17,12 +17,12 @@ class RecentFrames:
     """Of one video at a time. The oldest make room."""
 
     def __init__(self) -> None:
-        self._kept: tuple[Hashable, dict[int, av.VideoFrame]] = (None, {})
+        self._kept: tuple[object, dict[int, av.VideoFrame]] = (None, {})
         self._lock = Lock()
 
     def pictures(
         self,
-        owner: Hashable,
+        owner: object,
         indices: list[int],
         decode: Callable[[np.ndarray, Finish], Iterator[np.ndarray]],
         convert: Callable[[av.VideoFrame, VideoReformatter], np.ndarray],
@@ -40,7 +40,7 @@ class RecentFrames:
             return picture
 
         with self._lock:
-            self._kept = _, kept = self._kept if self._kept[0] == owner else (owner, {})
+            self._kept = _, kept = self._kept if self._kept[0] is owner else (owner, {})
             held = {index: kept[index] for index in indices if index in kept}
         missing, scaler = np.array([index for index in indices if index not in held]), VideoReformatter()
         decoded = decode(missing, finish) if len(missing) else iter([])

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -27,6 +28,7 @@ _REMEMBERED = 16
 _QUICK_SECONDS = 1
 _STOP_SECONDS = 5
 """How long the server's exit waits for cancelled jobs."""
+_running = ContextVar("job", default="")
 
 
 class Step(NamedTuple):
@@ -50,7 +52,7 @@ class JobState:
 
 
 class Job(logging.Handler):
-    """It also handles log records, to keep the warnings of its own thread."""
+    """It also handles log records, to keep the warnings of its own work, on whichever thread."""
 
     def __init__(self, kind: Kind, work: Work) -> None:
         super().__init__(logging.WARNING)
@@ -60,10 +62,10 @@ class Job(logging.Handler):
         self._result: object = None
         self._error: Exception | None = None
         self.scratch = tempfile.TemporaryDirectory(prefix="whenwhere-", ignore_cleanup_errors=True)
-        self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
-        self._thread.start()
+        threading.Thread(target=self._run, args=[work], daemon=True).start()
 
     def _run(self, work: Work) -> None:
+        _running.set(self.id)
         (package := logging.getLogger("whenwhere")).addHandler(self)
         try:
             with progress(self._advance, self.cancel):
@@ -78,7 +80,7 @@ class Job(logging.Handler):
             self.finished.set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread.ident and record.levelno == logging.WARNING:
+        if _running.get() == self.id and record.levelno == logging.WARNING:
             self._warnings[printable(record.getMessage())] = None
 
     def _advance(self, label: str, done: int, total: int) -> None:
