@@ -12,8 +12,9 @@ AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_C
 TRAINING_SETS = "--split train --sets actions/day-train-events actions/day-train reels/train swings/train"
 PAGES = {
     "accuracy": [
-        "accuracy.untrained moments counting fixed library framing",
+        "accuracy.untrained moments counting fixed library framing sampling",
         "accuracy.untrained moments --fast",
+        "accuracy.brief_events",
         "accuracy.left_out",
         "accuracy.event_adaptation",
         "accuracy.moment_training",
@@ -21,17 +22,19 @@ PAGES = {
     "tube-methods": ["accuracy.tube_accuracy", "accuracy.tube_ablation", "accuracy.paper_overfit"],
     "papers": ["accuracy.moment_ablation"],
     "page": ["accuracy.page_clicks --fast"],
-    "speech": ["accuracy.speech"],
+    "speech": [f"accuracy.speech whisper-{size}" for size in ("base", "tiny", "small")],
     "speed": [
         "speed.beside_peer",
         ("speed.beside_peer index", AVX2),
         f"accuracy.untrained moments {TRAINING_SETS}",
         (f"accuracy.untrained moments {TRAINING_SETS}", {"WHENWHERE_INT8": "0"}),
+        f"accuracy.untrained moments {TRAINING_SETS} --without-vnni",
         "speed.rows",
         "speed.search_scale",
         "speed.interfaces",
         "speed.stcat_speed 8",
         "speed.mining_scale",
+        "speed.mining_scale paper 0.02",
     ],
 }
 

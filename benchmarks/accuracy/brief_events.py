@@ -1,7 +1,7 @@
 """How many events of 2 s sparse sampling sees on a fixed camera, and from how many frames.
 
-The scenes are the room and the road of `fixed/`, with their own comings and goings, under added grain. A photograph
-crosses each now and then.
+The scenes are the room and the road of `fixed/`, under added grain: as they were filmed, and with their first frame
+held, as on a night when nobody comes. A photograph crosses each now and then.
 """
 
 import tempfile
@@ -30,7 +30,7 @@ CAMERAS = [
 ]
 
 
-def recording(file, scene, grain, camera, random):
+def recording(file, scene, is_busy, grain, camera, random):
     """The [EVENTS] starts. Their shares of the picture take turns."""
     starts, video = 8 + 14 * np.arange(EVENTS) + random.uniform(0, 4, EVENTS), open_video(scene)
     times = np.arange((14 * EVENTS + 8) * RATE) / RATE
@@ -38,7 +38,7 @@ def recording(file, scene, grain, camera, random):
     noise = grain * random.standard_normal((40 * SIZE[1], SIZE[0], 1), np.float32)
     with av.open(file, "w") as container:
         stream = container.add_stream("libx264", RATE, camera, width=SIZE[0], height=SIZE[1])
-        for seconds, frame in zip(times, video.frames(times, SIZE), strict=True):  # A brief scene holds its last frame.
+        for seconds, frame in zip(times, video.frames(times * is_busy, SIZE), strict=True):
             picture = frame.pixels.astype(np.float32)
             for number in np.flatnonzero((starts <= seconds) & (seconds < starts + 2)):
                 width, height = (np.sqrt(SHARES[number % len(SHARES)]) * np.array(SIZE)).astype(int)
@@ -60,16 +60,25 @@ def samplings(video):
     }
 
 
-if __name__ == "__main__":
+def table(is_busy):
     random, seen, rates = np.random.default_rng(1), {}, {}
     with tempfile.TemporaryDirectory() as folder:
         for number, (name, grain, camera) in enumerate(product(("room", "road"), (0, 3, 8), CAMERAS)):
             file = Path(folder, f"{number}.mp4")
-            starts = recording(file, data_folder() / f"fixed/videos/{name}.mp4", grain, camera, random)
+            starts = recording(file, data_folder() / f"fixed/videos/{name}.mp4", is_busy, grain, camera, random)
             for sampling, times in samplings(video := open_video(file)).items():
                 seen.setdefault(sampling, []).extend(((times >= start) & (times < start + 2)).any() for start in starts)
                 rates.setdefault(sampling, []).append(60 * np.isfinite(times).sum() / video.duration)
-    print("| Sampling | Frames a minute |", " | ".join(f"Seen at {share:.0%}" for share in SHARES), "|")
+    print(
+        f"| {'Busy' if is_busy else 'Empty'} scenes | Frames a minute |",
+        " | ".join(f"Seen at {share:.0%}" for share in SHARES),
+        "|",
+    )
     for sampling, own in seen.items():
         found = [f"{column.sum()} of {len(column)}" for column in np.reshape(own, (-1, len(SHARES))).T]
         print(f"| {sampling} | {np.mean(rates[sampling]):.1f} |", " | ".join(found), "|")
+
+
+if __name__ == "__main__":
+    table(is_busy=True)
+    table(is_busy=False)
