@@ -4,16 +4,19 @@ Name any of the tables moments, counting, fixed, library, framing and sampling. 
 """
 
 import argparse
+import subprocess
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from imageio_ffmpeg import get_ffmpeg_exe
 
 import whenwhere
 from benchmarks.evaluation_data import data_folder
 from whenwhere.api.search import Searcher
+from whenwhere.core.files import staged
 from whenwhere.core.spans import span_iou
 from whenwhere.datasets.rows import read_rows
 from whenwhere.evaluation.counting import score_counting
@@ -25,6 +28,7 @@ from whenwhere.pipeline.answers import answer_rows
 from whenwhere.pipeline.footage import footage_duration
 from whenwhere.pipeline.moments import MomentFinder, Options
 from whenwhere.pipeline.scanning import scan_files
+from whenwhere.store.video_features import SAMPLING
 from whenwhere.video.reader import open_video
 
 SETS = ["actions/day-{}-events", "actions/day-{}", "reels/{}", "swings/{}", "charades/{}"]
@@ -60,10 +64,12 @@ def first_spans(answers):
     return np.array([(answer.moments[0].start, answer.moments[0].end) for answer in answers])
 
 
-def moments(finder, split, names=None):
+def moments(finder, split, names=None, copy=Path):
     print("| Set | R1@0.5 | R1@0.7 | Fixed window | Whole video | Of the right, ends within a frame |")
     for name in names or [name.format(split) for name in SETS] + TEST_ONLY * (split == "test"):
-        rows = [replace(row, duration=row.duration or footage_duration(row)) for row in rows_of(name)]
+        rows = [
+            replace(row, path=copy(row.path), duration=row.duration or footage_duration(row)) for row in rows_of(name)
+        ]
         spans, true = first_spans(answer_rows(finder, rows, 1)), np.array([row.windows[0] for row in rows])
         ious, exact = span_iou(spans, true), ""
         plain = [
@@ -96,14 +102,24 @@ def framing(finder, _):
 
 
 def sampling(finder, split):
-    """With every video taken for a costly one, and so sampled sparsely. That has a cache of its own."""
+    """With every video taken for a costly one, and so sampled sparsely. That has a cache of its own.
+
+    The files have even keyframes. The actions are also encoded again by x264's defaults, which put keyframes at cuts.
+    """
     with (
         patch.multiple("whenwhere.video.source", DENSE_SECONDS=0, DENSE_PIXELS=0),
-        patch("whenwhere.store.video_features.SAMPLING", "always sparse"),
+        patch("whenwhere.store.video_features.SAMPLING", f"{SAMPLING}, sparse"),
     ):
-        moments(
-            MomentFinder(finder.encoder, finder.model, finder.options), split, [SETS[n].format(split) for n in range(3)]
-        )
+        sparse, names = MomentFinder(finder.encoder, finder.model, finder.options), [s.format(split) for s in SETS[:3]]
+        moments(sparse, split, names)
+        moments(sparse, split, names[:2], encoded_again)
+
+
+def encoded_again(video):
+    if not (file := Path("runs/keyframes-at-cuts", video.name)).exists():
+        with staged(file) as draft:
+            subprocess.run([get_ffmpeg_exe(), "-v", "error", "-i", video, "-crf", "20", draft], check=True)
+    return file
 
 
 def counting(finder, split):

@@ -6,6 +6,7 @@ from PIL import Image
 
 import whenwhere
 from whenwhere.datasets.demo import FOOTAGE
+from whenwhere.pipeline.fixed_camera import settled
 from whenwhere.video.source import Frame
 from whenwhere.video.writer import write_video
 
@@ -41,3 +42,8 @@ def test_things_too_small_for_the_whole_frame_are_told_apart_where_they_move(tmp
     write_video(file := tmp_path / "yard.mp4", map(picture, np.arange(0, 16, 0.25)), 4)
     scan = whenwhere.scan(file, ["a cat", "a cup of coffee", "a bicycle", "a dog"])
     assert [bout[1:4] for bout in scan.bouts] == [("a cat", 3, 6), ("a cup of coffee", 10, 13)]
+
+
+def test_a_subject_that_has_only_just_gone_by_the_detector_does_nothing():
+    odds = settled(np.full(4, 3.0), np.array([0, -2.4, -2.4, -0.5]), "a person stands at a table")
+    assert odds[[0, 3]].tolist() == [3, 3] and odds[1:3].sum() < -3

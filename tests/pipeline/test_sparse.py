@@ -107,6 +107,18 @@ def test_a_cut_is_found_from_a_few_frames_and_one_moving_view_is_not_decoded(tmp
     assert sum(frames.stop - frames.start for frames in counted) < 15
 
 
+@pytest.mark.parametrize("keyframes", ["keyint=105:scenecut=0", "keyint=250:min-keyint=10"])
+def test_brief_shots_keep_their_cuts(tmp_path, monkeypatch, keyframes):
+    """A cut every few seconds is nothing unusual, and keyframes at cuts may seem to be regular ones."""
+    monkeypatch.setattr("whenwhere.video.source.DENSE_SECONDS", 0)
+    names, lengths = ["coffee", "rocket", "cat", "galaxies", "astronaut"] * 2, [40, 40, 22, 40, 40, 31, 40, 40, 40, 40]
+    pictures = [p[::2, ::2][:134] for shot in zip(names, lengths, strict=True) for p in shot_pictures(*shot)]
+    options = {"preset": "veryfast", "x264-params": f"{keyframes}:threads=1"}
+    file = encode(tmp_path / "a.mp4", np.arange(len(pictures)) / 15, rate=15, pictures=pictures, options=options)
+    features = sparse_features.SparseVideo.open(file, load_encoder("clip-b32")).features()
+    assert features.edges[:-1][features.structure[:, 0] > 0] == pytest.approx(np.cumsum(lengths)[:-1] / 15, abs=0.21)
+
+
 def test_a_still_view_is_encoded_only_when_it_changes(tmp_path, encoded):
     view = next(shot_pictures("grass", 1))
     (visited := view.copy())[100:120, 200:220] = 255

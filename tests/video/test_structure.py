@@ -32,6 +32,13 @@ def test_samples_leave_no_long_gap_and_come_soon_after_their_keyframe(interval, 
     assert times[times < 120 - interval] == pytest.approx(expected)
 
 
+def test_the_large_packet_of_each_long_run_of_b_frames_is_no_cut():
+    frames = np.arange(60 * RATE)
+    sizes = np.select([frames % 128 == 0, frames == 904, frames % 16 == 0], [100, 60, 30], 3)
+    plan = plan_keyframes(Packets(frames / RATE, sizes, frames % 128 == 0), 60)
+    assert plan.starts[plan.after_cut].tolist() == [904 / RATE]
+
+
 def test_brief_events_are_sampled_at_a_constant_bit_rate(tmp_path, monkeypatch):
     scene, cat = (next(shot_pictures(name, 1))[::2, ::2][:134] for name in ("coffee", "cat"))
     (visited := scene.copy())[:, :80] = cat[:, 80:160]

@@ -108,7 +108,7 @@ def settled(odds: np.ndarray, logits: np.ndarray, sentence: str) -> np.ndarray:
     seen = (_SLOPE * (logits - _EVEN)).clip(-2 * _MOST, _MOST)
     if asks_presence(predicate):
         return seen / 2 + odds if subject.split()[-1] in _NARROWER else seen + odds.clip(max=_MOST) / 2
-    return np.where((seen < 0) & (logits < logits.max() - _GONE), np.minimum(odds, seen), odds)
+    return np.where((seen < 0) & (logits < logits.max() - _GONE), np.minimum(odds, seen.clip(max=EMPTY_ODDS)), odds)
 
 
 def _phrases(things: Sequence[str]) -> np.ndarray:

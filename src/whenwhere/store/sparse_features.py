@@ -56,7 +56,9 @@ class SparseVideo:
             share = np.where(shot[seen[after]] != shot[steps], 0, np.where(shot[seen[before]] != shot[steps], 1, share))
             filled[steps] = unit(vectors[before] * (1 - share[:, None]) + vectors[after] * share[:, None])
         following = np.searchsorted(seen, np.arange(len(shot))).clip(max=len(seen) - 1)
-        is_cut = self.plan.is_exact | (self.plan.after_cut & (changes[following, 0] > CUT_DIFFERENCE))
+        distances = np.append(1, 1 - np.einsum("td,td->t", vectors[1:], vectors[:-1], dtype=float))
+        is_new_view = (distances > _SAME_VIEW) & (changes[:, 0] > CUT_DIFFERENCE)
+        is_cut = self.plan.is_exact | (self.plan.after_cut & is_new_view[following])
         motion = np.where(is_cut[seen], np.roll(changes[:, 1], -1), changes[:, 1])  # Not from across a cut.
         structure = np.column_stack([is_cut, motion[following]]).astype(np.float32)
         return VideoFeatures(filled, self.edges, self.encoder.name, structure)

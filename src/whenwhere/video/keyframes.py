@@ -18,6 +18,12 @@ _SHORTEST_GAP, _LONGEST_GAP = 1.9, 4.0
 """Seconds between samples of an uneventful shot. The longer is a common keyframe interval."""
 _SPIKE, _UNUSUAL = 1.8, 1.4
 """Ratios to the usual size that mark one packet, and a second's mean packet, in clean footage."""
+_ALONE_SECONDS, _ALONE, _ALONE_SHARE = 0.35, 2.0, 0.15
+"""A packet is also a spike if it is the largest within this time, by this ratio to the geometric mean of the largest
+on either side, and is this share of a keyframe. They were set on the cuts of the training actions and reels."""
+_LEAST_REACH, _RECURRING = 4, 1.2
+"""The packet after a run of B-frames is large too. So that time is at least this many frames, which spans a usual run,
+and for longer runs the packet must also be this far above what most seconds have."""
 _BLIND_SHARE, _BLIND_GAP = 0.35, 2.0
 """Where ordinary packets are this share of a keyframe's size, as under grain, a change to half the picture makes no
 spike. Samples are then never more than so many seconds apart. So they are where a steady scene is upset."""
@@ -27,6 +33,8 @@ _AROUND = 10
 """Sizes are compared with those of this many seconds on either side."""
 _EARLY_KEYFRAME = 0.9
 """An encoder cuts its keyframe interval to under this share only at a cut."""
+_CUTTING_SHARE = 0.1
+"""If this share of keyframes come early, any other may be at a cut too, unless it ends a full and long interval."""
 
 
 class Packets(NamedTuple):
@@ -53,6 +61,8 @@ def plan_keyframes(packets: Packets, duration: float) -> KeyframePlan:
     spikes, *marked = _events(packets, duration)
     gaps = np.diff(packets.seconds[keys], append=duration)
     exact = keys[1:][gaps[:-1] < _EARLY_KEYFRAME * np.percentile(gaps, 90)]
+    if len(exact) > _CUTTING_SHARE * len(keys):
+        spikes = np.union1d(spikes, keys[1:][gaps[:-1] < max(gaps.max() - _SLACK, _LONGEST_GAP)])
     firsts = step_frames(packets.seconds, duration, np.union1d(exact, spikes))
     starts, is_exact = packets.seconds[firsts], np.isin(firsts, exact)
     after_cut, ends = is_exact | np.isin(firsts, spikes), np.append(starts[1:], duration)
@@ -98,12 +108,25 @@ def _events(packets: Packets, duration: float) -> tuple[np.ndarray, np.ndarray, 
     largest = np.zeros(count)
     np.maximum.at(largest, second, sizes)
     is_spike = (sizes == largest[second]) & (sizes > _SPIKE * _usual(largest)[second])
+    is_spike |= _stands_alone(packets, duration)[frames] & (sizes > _RECURRING * -_usual(-largest)[second])
     mean = np.bincount(second, sizes * ~is_spike, count) / np.bincount(second, minlength=count).clip(min=1)
     is_unusual = (mean > _UNUSUAL * _usual(mean)) | (mean < -_usual(-mean) / _UNUSUAL)
     keyframe = np.interp(middles, packets.seconds[packets.is_key], packets.sizes[packets.is_key])
     firsts = np.searchsorted(packets.seconds, edges[:-1]).clip(max=len(packets.seconds) - 1)
     is_blind = (-_usual(-largest) > _BLIND_SHARE * keyframe) | near_upsets(packets.sizes, packets.is_key, firsts)
     return frames[is_spike], middles[is_unusual], middles[is_blind]
+
+
+def _stands_alone(packets: Packets, duration: float) -> np.ndarray:
+    """[F], whether a packet is far above its nearest neighbours. That finds cuts that are too many to be unusual."""
+    sizes, reach = (
+        packets.sizes * ~packets.is_key,
+        max(_LEAST_REACH, round(_ALONE_SECONDS * len(packets.sizes) / duration)),
+    )
+    largest = sliding_window_view(np.pad(sizes, reach, "reflect" if len(sizes) > 1 else "edge"), reach).max(axis=1)
+    before, after = largest[: len(sizes)], largest[reach + 1 :]
+    keyframe = np.interp(packets.seconds, packets.seconds[packets.is_key], packets.sizes[packets.is_key])
+    return sizes > np.max([before, after, _ALONE * np.sqrt(before * after), _ALONE_SHARE * keyframe], axis=0)
 
 
 def _usual(values: np.ndarray) -> np.ndarray:
