@@ -92,7 +92,9 @@ def main(hours=1000):
     row("exact scan", scan, "", "")
     row("the best ten steps", quick, scan / quick, found[0])
     row("the whole search, with text and spans", whole, scan / whole, found[1])
-    row("`search` as a new process", 1000 * ours("search", "a cat", "--library", library.folder).seconds, "", "")
+    for own in (library, tiled(rows, 1, background)):
+        seconds = np.median([ours("search", "a cat", "--library", own.folder).seconds for _ in range(3)])
+        row(f"`search` of {len(own.entries())} hours as a new process", 1000 * seconds, "", "")
 
 
 if __name__ == "__main__":
