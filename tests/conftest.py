@@ -27,7 +27,7 @@ def private_cache(tmp_path_factory):
         (cache / "models").symlink_to(models)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WHENWHERE_CACHE", str(cache))
-        patch.setenv("WHENWHERE_DEVICE", "cpu")
+        patch.setenv("WHENWHERE_DEVICE", os.environ.get("WHENWHERE_TEST_DEVICE", "cpu"))
         patch.setenv("WHENWHERE_SENTENCE_ENCODER", "none")  # The default is too large to fetch for every test run.
         yield
 

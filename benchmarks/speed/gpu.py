@@ -1,11 +1,10 @@
-"""On a GPU: agreement with the CPU, frames a second, and the tube preset `paper` adapting at its full size.
+"""On a GPU: agreement with the CPU, frames a second, whole commands, and the tube preset `paper` at its full size.
 
-`python -m benchmarks.speed.gpu [FRAMES] [SHORT_SIDE]`. On a CPU it runs too, which at a small size checks the script.
+`python -m benchmarks.speed.gpu [encoders] [commands] [adapting]`
 """
 
 import json
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ import torch
 import whenwhere
 from benchmarks.speed.camera_footage import footage
 from benchmarks.speed.stcat_speed import paper_model
-from benchmarks.speed.timing import row
+from benchmarks.speed.timing import ours, row, unseen
 from whenwhere.encoders.detector import load_detector
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.hardware import device_name
@@ -28,7 +27,8 @@ from whenwhere.video.reader import open_video
 DEVICE = device_name()
 
 
-def encoders(video):
+def encoders():
+    video = open_video(footage(30))
     for shared in (load_encoder("clip-b32"), load_encoder("siglip2-b16"), load_detector(None)):
         pictures, vectors = [frame.pixels for frame in video.frames(np.arange(16.0), shared.size)], []
         for device in ("cpu", DEVICE):
@@ -37,7 +37,7 @@ def encoders(video):
             encoded = np.float32(list(encoder.encode_images(pictures)))
             vectors.append(encoded if encoded.ndim == 2 else encoded[..., :-6])  # A detector's end in boxes.
         began = time.perf_counter()
-        count = len(list(encoder.encode_images(pictures * (1 if DEVICE == "cpu" else 64))))
+        count = len(list(encoder.encode_images(pictures * 64)))
         cosine = float((vectors[0] * vectors[1]).sum(axis=-1).mean())
         row(
             shared.name,
@@ -46,14 +46,36 @@ def encoders(video):
         )
 
 
-def adapting(video, folder, frames, side):
-    model = paper_model()
+def commands():
+    """Whole processes on each device of one machine, once the models are converted."""
+    seconds = {}
+    for device in ("cpu", DEVICE):
+        os.environ["WHENWHERE_DEVICE"] = device
+        with unseen() as folder:
+            ours("find", footage(30), "a rabbit", "--boxes")
+            works = {
+                "find on an unseen 150 s": ["find", footage(), "a cup of coffee"],
+                "a later sentence": ["find", footage(), "a cat"],
+                "find --boxes": ["find", footage(), "a brick wall", "--boxes"],
+                "index an hour": ["index", footage(3600).parent, "--library", folder],
+                "search it": ["search", "a rocket", "--library", folder],
+            }
+            for name, arguments in works.items():
+                seconds.setdefault(name, []).append(ours(*arguments).seconds)
+    row("Seconds", "cpu", DEVICE)
+    for name, pair in seconds.items():
+        row(name, *pair)
+
+
+def adapting(frames=64, side=448):
+    model, scratch = paper_model(), tempfile.TemporaryDirectory()
+    folder = Path(scratch.name)
     settings = model.settings.model_dump() | {"frames": frames, "short_side": side}
     card = Card(task="tube", preset="paper", encoder="clip-b32", framing="stretch", network=settings)
     write_model(folder / "start", card, model.weights())
     del model
     label = {
-        "video": str(video.path.resolve()),
+        "video": str(footage(30).resolve()),
         "query": "a cup",
         "start": 22,
         "end": 29,
@@ -69,21 +91,14 @@ def adapting(video, folder, frames, side):
 
     Loop._step, recipe = clocked, {"training": {"min_epoch_steps": 6, "batches_per_step": 1}}
     whenwhere.adapt(rows, folder / "adapted", source=rows, model=folder / "start", epochs=1, recipe=recipe)
-    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1e3
-    peak = torch.cuda.max_memory_reserved() if DEVICE.startswith("cuda") else own
     row(
         f"adapting at {side} px and {frames} frames",
         f"{1 / np.median(seconds):.2g} steps a second",
-        f"{peak / 1e9:.1f} GB",
+        f"{torch.cuda.max_memory_reserved() / 1e9:.1f} GB",
     )
 
 
-def main(frames=64, side=448):
-    row("Device", whenwhere.doctor().device)
-    encoders(video := open_video(footage(30)))
-    with tempfile.TemporaryDirectory() as folder:
-        adapting(video, Path(folder), int(frames), int(side))
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    row("Device", whenwhere.doctor().device)
+    for part in sys.argv[1:] or ["encoders", "commands", "adapting"]:
+        globals()[part]()
