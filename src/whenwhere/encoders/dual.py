@@ -131,7 +131,8 @@ class Encoder(Pretrained):
             return image_graph(*self._checkpoint, self._batch)
 
         network = self._load("image", build, self.int8)
-        vars(self).pop("_checkpoint", None)  # Only a first run loads it, and it is most of that run's memory.
+        if self._on_cpu:  # There only a first run loads it, and it is most of that run's memory.
+            vars(self).pop("_checkpoint", None)
         return network
 
     @cached_property
