@@ -6,7 +6,7 @@ from PIL import Image
 
 import whenwhere
 from whenwhere.core.boxes import box_iou
-from whenwhere.core.results import Moment
+from whenwhere.core.results import Answer, Moment
 from whenwhere.core.sample import Sample
 from whenwhere.datasets.demo import FOOTAGE
 from whenwhere.datasets.predictions import read_answers
@@ -64,6 +64,14 @@ def test_another_subject_needs_no_second_look(passing, cli, monkeypatch):
     monkeypatch.setattr("whenwhere.encoders.detector.Detector.encode_images", lambda *_: pytest.fail("looked again"))
     [moment] = cli("find", passing, "a cup of coffee near a woman", "--boxes", "--json")["moments"]
     assert box_iou(np.array(moment["boxes"][5][1:]), np.array([330, 5, 465, 95])) > 0.25
+
+
+def test_moments_that_shrink_to_the_same_tube_are_given_once(passing, monkeypatch):
+    spans = [(0, 3.375), (0, 7), (5, 7)]
+    answer = Answer("a woman", True, tuple(Moment("a.mp4", *span, 0.9) for span in spans))
+    monkeypatch.setattr(MomentFinder, "answer", lambda *_: answer)
+    found = whenwhere.find(passing, "a woman", boxes=True, top=3).moments
+    assert [(moment.start, moment.end, moment.subject_found) for moment in found] == [(0, 3.375, True), (5, 7, False)]
 
 
 def test_an_absent_subject_gets_no_box_and_tracks_are_made_once(passing, monkeypatch):

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import IO, Any, overload
 
@@ -27,7 +28,7 @@ from whenwhere.pipeline.question import Question
 from whenwhere.pipeline.scanning import Scan, scan_library
 from whenwhere.pipeline.searching import Hit, library_footage, search_library
 from whenwhere.pipeline.speech import NO_SPEECH, also_shown, boxed_while_said, capped, said_in_library
-from whenwhere.pipeline.tubes import PixelFinder, TubeFinder
+from whenwhere.pipeline.tubes import PixelFinder, TubeFinder, are_distinct
 from whenwhere.store.library import Entry, Library
 from whenwhere.store.library_speech import LibrarySpeech
 from whenwhere.store.library_view import LibraryView
@@ -215,6 +216,7 @@ def search(  # type: ignore[misc]
             hits = searcher.instances(hits, seen, region)
         elif boxes:
             hits = [Hit(hit.entry, searcher.boxed(hit, seen, region)) for hit in hits]
+            hits = list(compress(hits, are_distinct([hit.moment for hit in hits])))
         starts = library_starts(searcher.library, [hit.entry for hit in hits])
         moments = [stamped(hit.moment, starts[hit.entry]) for hit in hits]
         return Answer(" ".join(asked.split()), bool(hits) and hits[0].moment.score >= threshold, tuple(moments))

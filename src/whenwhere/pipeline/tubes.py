@@ -14,8 +14,9 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.paths import is_features
 from whenwhere.core.results import FOUND, Answer, Box, Moment
 from whenwhere.core.sample import Sample
-from whenwhere.core.spans import Span
+from whenwhere.core.spans import Span, span_iou
 from whenwhere.encoders.detector import detector_name, load_detector
+from whenwhere.models.moment.scoring import OVERLAP
 from whenwhere.models.tube.candidates import Query, find_candidates
 from whenwhere.models.tube.linking import boxes_by_shot, shot_numbers
 from whenwhere.models.tube.prior import CURRENT, TubePrior
@@ -47,7 +48,8 @@ class TubeFinder:
         pictures_of(sample.path)
         answer = self.moments.answer(sample, top)
         if not self.moments.options.every:
-            return replace(answer, moments=tuple(self.boxed(found, sample) for found in answer.moments))
+            tubes = [self.boxed(found, sample) for found in answer.moments]
+            return replace(answer, moments=tuple(compress(tubes, are_distinct(tubes))))
         tubes = sorted(self.instances(answer.moments, sample), key=lambda tube: -tube.score)
         return replace(answer, found=bool(tubes), moments=tuple(tubes))
 
@@ -150,6 +152,17 @@ def load_tube_finder(
     from whenwhere.models.tube.pixels import PixelModel
 
     return PixelFinder(moments.encoder, (FrozenModel if settings.frozen else PixelModel).load(folder, card, settings))
+
+
+def are_distinct(tubes: Sequence[Moment]) -> list[bool]:
+    """Whether each differs from all before it. Moments that overlap can shrink to the same tube."""
+    return [
+        not any(
+            better.video == tube.video and span_iou((better.start, better.end), (tube.start, tube.end)) > OVERLAP
+            for better in tubes[:rank]
+        )
+        for rank, tube in enumerate(tubes)
+    ]
 
 
 def _joined(spans: list[Span], gap: float) -> list[Span]:
