@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 from safetensors.torch import load_file
+from transformers.initialization import no_init_weights
 
 from whenwhere.core.errors import InputError
 from whenwhere.encoders.hub import OPEN_CLIP_WEIGHTS
@@ -87,7 +88,8 @@ def _from_open_clip(folder: Path, settings: dict[str, Any]) -> Any:
             weights |= {key.replace("in_proj_", f"{n}_proj."): t for n, t in zip("qkv", tensor.chunk(3), strict=True)}
         else:
             weights[key] = tensor.T if key.endswith("projection.weight") else tensor
-    model = transformers.CLIPModel(config)
+    with no_init_weights():  # Random ones take seconds to draw, and on a GPU every process loads the checkpoint.
+        model = transformers.CLIPModel(config)
     model.load_state_dict(weights)
     return model
 
