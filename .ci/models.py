@@ -1,15 +1,14 @@
-"""Download the default models, and with `convert` also convert them, so that no test has to."""
+"""Download and convert the default models, so that no test has to."""
 
-import sys
+from concurrent.futures import ThreadPoolExecutor
 
-from whenwhere.encoders.detector import DEFAULT_DETECTOR, DETECTORS, load_detector
+from whenwhere.encoders.detector import load_detector
 from whenwhere.encoders.dual import load_encoder
 from whenwhere.encoders.hub import model_files
-from whenwhere.encoders.names import HUB_NAMES, TRANSCRIBERS
+from whenwhere.encoders.names import HUB_NAMES
 from whenwhere.encoders.whisper import load_transcriber
 
-for source in [*HUB_NAMES.values(), DETECTORS[DEFAULT_DETECTOR], TRANSCRIBERS["whisper-tiny"]]:
-    model_files(source)
-if sys.argv[1] == "convert":
-    for encoder in [*map(load_encoder, HUB_NAMES), load_detector(None), load_transcriber("whisper-tiny")]:
-        encoder.convert()
+models = [*map(load_encoder, HUB_NAMES), load_detector(None), load_transcriber("whisper-tiny")]
+with ThreadPoolExecutor(1) as downloads:
+    for model, _ in zip(models, downloads.map(model_files, [model.hub_name for model in models]), strict=True):
+        model.convert()

@@ -21,5 +21,5 @@ def write_blinking(folder, clips, seed, haze):
         label = {"start": first, "end": last, "boxes": boxes, "segment": [start, start + _FRAMES]}
         rows.append({"video": "a.mp4", "query": "a red square"} | label)
     hazy = ((1 - haze) * pictures + haze * 200).astype(np.uint8)
-    write_video(folder / "a.mp4", map(Frame, range(len(hazy)), hazy), 1)
+    write_video(folder / "a.mp4", map(Frame, range(len(hazy)), hazy, strict=True), 1)
     return write_rows(folder / "rows.jsonl", rows)

@@ -1,4 +1,4 @@
-"""The main commands, once each. CI also runs this file without torch, on the oldest and the newest dependencies."""
+"""The main commands, once each."""
 
 import json
 from xml.etree import ElementTree

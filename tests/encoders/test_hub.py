@@ -44,3 +44,10 @@ def test_no_download_starts_when_the_hub_cannot_be_reached(hub, tmp_path, monkey
     with pytest.raises(ModelUnavailable, match="TimeoutError"):
         model_files("some/model")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_timeout_of_years_is_cut_to_one_that_a_socket_can_wait(hub, monkeypatch):
+    hub[0]["open_clip_model.safetensors"] = ""
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    model_files("some/model")
+    assert 3600 < huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT < 2**31 / 1000

@@ -3,11 +3,9 @@ from fractions import Fraction
 
 import av
 import numpy as np
-import opentimelineio as otio
 import pytest
 from clips import encode, picture, told_time
-from hypothesis import given
-from hypothesis import strategies as st
+from otio_oracle import ask_otio
 from PIL import Image
 
 import whenwhere
@@ -68,19 +66,14 @@ def test_a_following_crop_keeps_the_subject_in_view(tmp_path):
 @pytest.mark.parametrize("suffix", [".otio", ".edl", ".xml"])
 def test_timelines_point_at_the_original_by_source_timecode(source, tmp_path, suffix):
     [file] = whenwhere.export(answer(source, (6.006, 8.008), (1.001, 2.002)), tmp_path / f"cut{suffix}")
-    timeline = otio.adapters.read_from_file(str(file), **({"rate": float(NTSC)} if suffix == ".edl" else {}))
-    clips = list(timeline.video_tracks()[0].find_clips())
-    assert [otio.opentime.to_timecode(clip.source_range.start_time, float(NTSC), True) for clip in clips] == [
-        "01:01:01;02",
-        "01:00:56;00",
-    ]
-    assert [(round(clip.range_in_parent().start_time.value), round(clip.duration().value)) for clip in clips] == [
-        (0, 60),
-        (60, 30),
-    ]
-    assert clips[1].media_reference.target_url in (source.as_uri(), str(source))
-    assert clips[0].duration().rate == pytest.approx(float(NTSC))
-    assert timeline.audio_tracks()
+    timeline = ask_otio("timeline", str(file), {"rate": float(NTSC)} if suffix == ".edl" else {})
+    clips = timeline["clips"]
+    starts = ask_otio("timecodes", [(clip["source_start"], clip["rate"], True) for clip in clips])
+    assert starts == ["01:01:01;02", "01:00:56;00"]
+    assert [(round(clip["start"]), round(clip["frames"])) for clip in clips] == [(0, 60), (60, 30)]
+    assert clips[1]["url"] in (source.as_uri(), str(source))
+    assert clips[0]["rate"] == pytest.approx(float(NTSC))
+    assert timeline["has_sound"]
     assert {".otio": "", ".edl": "FCM: DROP FRAME", ".xml": "<displayformat>DF"}[suffix] in file.read_text()
 
 
@@ -91,11 +84,13 @@ def test_an_edl_refuses_mixed_rates(source, tmp_path):
     assert list(tmp_path.iterdir()) == [other]
 
 
-@given(st.integers(0, 2_000_000), st.sampled_from([NTSC, 2 * NTSC]), st.booleans())
-def test_timecode_agrees_with_opentimelineio_and_reads_back(frame, rate, drop):
-    label = Timecode(rate, drop).label(frame)
-    assert label == otio.opentime.to_timecode(otio.opentime.RationalTime(frame, float(rate)), float(rate), drop)
-    assert Timecode.parse(label, rate) == (rate, drop, frame)
+@pytest.mark.parametrize("rate", [NTSC, 2 * NTSC])
+@pytest.mark.parametrize("drop", [False, True])
+def test_timecode_agrees_with_opentimelineio_and_reads_back(rate, drop):
+    frames = [*range(4000), *np.random.default_rng(0).integers(2_000_000, size=1000).tolist()]
+    labels = list(map(Timecode(rate, drop).label, frames))
+    assert labels == ask_otio("timecodes", [(frame, float(rate), drop) for frame in frames])
+    assert [Timecode.parse(label, rate) for label in labels] == [(rate, drop, frame) for frame in frames]
 
 
 def test_text_stays_text(source, tmp_path):

@@ -10,9 +10,9 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import opentimelineio as otio
 import pytest
 from clips import encode
+from otio_oracle import ask_otio
 from PIL import Image
 from planted_features import load_rows
 from playwright.sync_api import expect, sync_playwright
@@ -146,9 +146,8 @@ def test_search_trim_label_keep_and_export(page, serve, own_library):
 
     page.select_option("#format", "otio")
     page.fill("#pad", "1")
-    timeline = otio.adapters.read_from_file(str(downloaded(page, "#export")), "otio_json")
-    clips = [(clip.name, clip.duration().to_seconds()) for clip in timeline.find_clips()]
-    assert clips == [("space.mp4", 6), ("tape.avi", 5)]
+    clips = ask_otio("timeline", str(downloaded(page, "#export")), {"adapter_name": "otio_json"})["clips"]
+    assert [(clip["name"], clip["frames"] / clip["rate"]) for clip in clips] == [("space.mp4", 6), ("tape.avi", 5)]
 
 
 def test_the_sentence_the_results_and_the_player_agree(page, serve, own_library, tmp_path):

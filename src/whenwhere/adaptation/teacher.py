@@ -55,7 +55,7 @@ class Teacher(Technique):
     def loss(self, step: Step) -> dict[str, Tensor]:
         labels: TubeLabels = step.pseudo_labels
         parts = (part.cpu().numpy() for part in (labels.boxes, labels.inside, labels.boxed, labels.kept))
-        for tube in map(PseudoTube, (view.origin for view in step.target.output.views), *parts):
+        for tube in map(PseudoTube, (view.origin for view in step.target.output.views), *parts, strict=True):
             if not tube.kept or (tube.boxed & ~tube.inside).any():
                 self.latest["extended" if tube.kept else "dropped"].appendleft(tube)
         losses = self.model.losses(step.target.output.output, labels)

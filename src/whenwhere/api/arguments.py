@@ -45,7 +45,7 @@ def chosen_top(top: int | None, usual: int, boxes: bool) -> int:
     return top
 
 
-def chosen_options(threshold: float, thorough: bool = False, fast: bool = False, every: bool = False) -> "Options":
+def chosen_options(threshold: float, thorough: bool = False, fast: bool = False, every: bool = False) -> Options:
     from whenwhere.pipeline.moments import Options
 
     if not 0 < threshold < 1:

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
@@ -22,10 +22,10 @@ from whenwhere.core.errors import InputError
 from whenwhere.core.files import StrPath, write_lines
 from whenwhere.core.sample import clean_sentence
 
-PictureLike: TypeAlias = StrPath | IO[bytes] | bytes | np.ndarray | Image.Image
-VideoLike: TypeAlias = StrPath | IO[bytes] | bytes | np.ndarray | Iterable[PictureLike]
-RowsLike: TypeAlias = StrPath | IO[Any] | Iterable[Mapping[str, Any]]
-SentencesLike: TypeAlias = StrPath | IO[Any] | Iterable[Any]
+type PictureLike = StrPath | IO[bytes] | bytes | np.ndarray | Image.Image
+type VideoLike = StrPath | IO[bytes] | bytes | np.ndarray | Iterable[PictureLike]
+type RowsLike = StrPath | IO[Any] | Iterable[Mapping[str, Any]]
+type SentencesLike = StrPath | IO[Any] | Iterable[Any]
 
 _FRAME_RATE, _FEATURE_RATE = 25, 1
 """Unless `fps` says otherwise: the rates of a folder of pictures, and of most feature files."""

@@ -47,7 +47,7 @@ def show_answer(answer: Answer, as_json: bool) -> None:
     show_table([*header, *notes], [[*row, *cells] for row, *cells in zip(rows, *notes.values(), strict=True)])
 
 
-def show_scan(scan: "Scan") -> None:
+def show_scan(scan: Scan) -> None:
     rows = []
     for sentence in scan.sentences:
         lengths = [bout.end - bout.start for bout in scan.bouts if bout.query == sentence]
@@ -65,17 +65,17 @@ def show_written(files: dict[Path, int]) -> None:
     show_table(["rows", "file"], [[str(rows), str(file)] for file, rows in files.items()])
 
 
-def show_trained(trained: "Trained") -> None:
+def show_trained(trained: Trained) -> None:
     print(textwrap.fill(trained.verdict, 100))
     print(f"The model is in {trained.folder}, and its report is {trained.report}.")
 
 
-def show_evaluation(evaluation: "Evaluation", as_json: bool) -> None:
+def show_evaluation(evaluation: Evaluation, as_json: bool) -> None:
     if as_json:
         print(json.dumps(evaluation.to_dict()))
         return
 
-    def cell(scores: "Scores", metric: str, sign: str) -> str:
+    def cell(scores: Scores, metric: str, sign: str) -> str:
         if metric not in scores.values:
             return ""
         low, high = scores.intervals[metric]

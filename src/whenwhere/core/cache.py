@@ -105,7 +105,7 @@ class Cache:
         try:
             with (self.folder / name).open("rb") as file:
                 array, checksum = np.load(file), file.read()
-        except (OSError, ValueError, EOFError):  # Never stored, evicted, or cut short by a power failure.
+        except OSError, ValueError, EOFError:  # Never stored, evicted, or cut short by a power failure.
             return None
         # A power failure can also leave zeros. Earlier releases wrote no checksum.
         return array if (checksum == _checksum(array) if checksum else array.any()) else None

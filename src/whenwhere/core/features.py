@@ -26,7 +26,7 @@ class VideoFeatures:
         """[T], the middle of each step."""
         return (self.edges[:-1] + self.edges[1:]) / 2
 
-    def within(self, start: float, end: float) -> "VideoFeatures":
+    def within(self, start: float, end: float) -> VideoFeatures:
         """The steps from `start` to `end`, which keep their times."""
         first = min(int(np.abs(self.edges - start).argmin()), len(self.vectors) - 1)
         last = max(first + 1, int(np.abs(self.edges - end).argmin()))
@@ -34,7 +34,7 @@ class VideoFeatures:
         edges = np.array([start, *self.edges[first + 1 : last], end])
         return VideoFeatures(self.vectors[first:last], edges, self.encoder, structure)
 
-    def resampled(self, edges: np.ndarray) -> "VideoFeatures":
+    def resampled(self, edges: np.ndarray) -> VideoFeatures:
         """Unit vectors on other steps, each the mean of what it overlaps, weighted by time."""
         if np.array_equal(edges, self.edges):
             return self

@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
-from typing import TypeVar
 
 from whenwhere.core.errors import Cancelled
 
-Item = TypeVar("Item")
 Sink = Callable[[str, int, int], object]
 """Called with a label, the number of items done, and their total."""
 
@@ -38,7 +36,7 @@ def progress(sink: Sink | None = None, cancel: Event | None = None) -> Iterator[
         _listener.reset(token)
 
 
-def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
     """Pass `items` through, reporting each when the caller is done with it. Any thread may consume them."""
     sink, cancel = _listener.get()
 
@@ -57,7 +55,7 @@ def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
     return tracked()
 
 
-def _shown(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
+def _shown[Item](items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
     """A bar on a terminal, and an occasional line elsewhere. Setting the `whenwhere` logger to ERROR hides both."""
     if not log.isEnabledFor(logging.WARNING):
         yield from items

@@ -9,19 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import TypeVar
 
 from whenwhere.core.progress import track
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CORES = os.cpu_count() or 1
 WORKERS = min(CORES, 4)
 """Each may hold a decoder's pictures, so more would cost much memory."""
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> list[Result]:
+def side_by_side[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], label: str = "") -> list[Result]:
     """`work` on each item, several at a time. With a `label`, progress is reported."""
     if len(items) < 2:
         return list(map(work, items))
@@ -34,7 +30,7 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], label: s
 
 
 @contextmanager
-def ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
+def ahead[Item](items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
     """The items, none of which is None. From now on another thread keeps up to `count` of them ready."""
     pool, context = ThreadPoolExecutor(1), copy_context()
 

@@ -68,7 +68,7 @@ def _durations_are_of_spans(records: list[Record], decimal_comma: bool) -> bool:
     """Whether `duration` is each event's length, as in many tables of events, and not the video's."""
     try:
         times = [[parse_time(row[name], decimal_comma) for name in ("start", "end", "duration")] for _, row in records]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return False
     start, end, duration = np.transpose(times)
     return bool(start.any() and np.allclose(end - start, duration, atol=0.051))

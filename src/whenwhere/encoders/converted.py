@@ -56,7 +56,7 @@ def is_intact(folder: Path) -> bool:
         modified = [name for name in listed if (folder / name).stat().st_mtime_ns >= checked_ns]
         if any(_checksum(folder / name) != listed[name][1] for name in modified):
             return False
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     if modified:
         with suppress(OSError):  # The cache may be read-only.

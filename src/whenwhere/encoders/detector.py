@@ -29,7 +29,7 @@ class Regions(NamedTuple):
     """[N, 4], corners as fractions of the frame."""
 
     @classmethod
-    def unpack(cls, features: np.ndarray) -> "Regions":
+    def unpack(cls, features: np.ndarray) -> Regions:
         """From what `Detector.encode_images` gives for a frame."""
         wide = features.astype(np.float32)
         return cls(wide[:, :-6], wide[:, -6], wide[:, -5], corners(wide[:, -4:]).clip(0, 1))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ class Encoder(Pretrained):
         Batches are padded to one size, so a picture's vector does not depend on what comes with it.
         """
         source, size = map(restore_exposure, pictures), self._batch
-        with ahead(iter(lambda: list(islice(source, size)), []), 1) as batches:
+        with ahead(batched(source, size, strict=False), 1) as batches:
             network = self._images
             for batch in batches:
                 padded = np.stack(batch + batch[-1:] * (size - len(batch)))

@@ -28,7 +28,7 @@ class WordVectors:
         rows = [self._rows.get(word) for word in split_words(sentence)]
         return np.stack([self._unknown if row is None else self.table[row] for row in rows], dtype=np.float16)
 
-    def joined(self, other: "WordVectors") -> "WordVectors":
+    def joined(self, other: WordVectors) -> WordVectors:
         """These vectors, and the other's for words that these lack."""
         new = [row for row, word in enumerate(other.words) if word not in self._rows]
         return WordVectors(self.words + [other.words[row] for row in new], np.vstack([self.table, other.table[new]]))

@@ -66,7 +66,7 @@ def int8_form() -> str:
     return VNNI_INT8 if has_vnni else AVX2_INT8
 
 
-def torch_precision(device: str) -> "torch.dtype":
+def torch_precision(device: str) -> torch.dtype:
     """The fastest type that is safe for inference on the device."""
     import torch
 

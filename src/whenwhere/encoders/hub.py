@@ -16,6 +16,8 @@ OPEN_CLIP_WEIGHTS = "open_clip_model.safetensors"
 # In order of preference. transformers opens the pickled one in torch's weights-only mode.
 _WEIGHTS = ["model*.safetensors", OPEN_CLIP_WEIGHTS, "pytorch_model*.bin"]
 _HUB_TIMEOUT_SECONDS = 5
+_LONGEST_WAIT_SECONDS = 86_400
+"""Behind a mirror, `HF_HUB_ETAG_TIMEOUT` is often set to years, which overflows the HTTP client's timer."""
 
 
 class ModelUnavailable(InputError):
@@ -29,8 +31,9 @@ def model_files(source: str, weights: bool = True, cache: Path | None = None) ->
     """
     if folder := local_files(source, weights, cache):
         return folder
-    from huggingface_hub import model_info
+    from huggingface_hub import constants, model_info
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
     try:
         # One short request, since a download retries for minutes when the hub cannot be reached.
         model_info(source, revision=REVISIONS.get(source), timeout=_HUB_TIMEOUT_SECONDS)

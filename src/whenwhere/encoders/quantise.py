@@ -50,12 +50,17 @@ def quantise(model: Any, has_vnni: bool) -> None:
 
 
 def _linear_layers(model: Any) -> dict[Any, list[Any]]:
-    """The encoder's products with a constant matrix, by their input. Queries, keys and values share one."""
+    """The encoder's products with a constant matrix, by their input. Queries, keys and values share one.
+
+    They are those on the same [B, T] tokens as the first. A head drops, pools or transposes the tokens.
+    """
+    products = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"]
+    layers = [node for node in products if _constant(node).get_type_name() == "Constant"]
+    tokens = [list(layer.input_value(0).shape)[:-1] for layer in layers]
     found: dict[Any, list[Any]] = {}
-    for node in model.get_ordered_ops():
-        is_product = node.get_type_name() == "MatMul" and ".encoder.layers." in node.get_friendly_name()
-        if is_product and _constant(node).get_type_name() == "Constant":
-            found.setdefault(node.input_value(0), []).append(node)
+    for layer, own in zip(layers, tokens, strict=True):
+        if own == tokens[0]:
+            found.setdefault(layer.input_value(0), []).append(layer)
     return found
 
 

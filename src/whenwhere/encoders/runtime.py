@@ -35,8 +35,8 @@ _loading = Lock()
 class Graph:
     """A module that returns a tuple of tensors, with example inputs and their shapes (-1 where it varies)."""
 
-    module: "torch.nn.Module"
-    example: "tuple[torch.Tensor, ...]"
+    module: torch.nn.Module
+    example: tuple[torch.Tensor, ...]
     shapes: list[list[int]]
 
 
@@ -46,7 +46,7 @@ def load_network(folder: Path, build: Callable[[], Graph], int8: str = "") -> Ne
     return _openvino_network(folder, build, int8) if device == "cpu" else torch_network(build().module, device)
 
 
-def torch_network(module: "torch.nn.Module", device: str) -> Network:
+def torch_network(module: torch.nn.Module, device: str) -> Network:
     import torch
 
     module, precision = module.eval().to(device), torch_precision(device)
@@ -67,7 +67,8 @@ def _openvino_network(folder: Path, build: Callable[[], Graph], int8: str) -> Ne
         graph = build()
         log.info("Converting the model for this processor. This happens once.")
         with _loading, warnings.catch_warnings(action="ignore"):
-            model = openvino.convert_model(graph.module.eval(), example_input=graph.example, input=graph.shapes)
+            module = graph.module.eval()
+            model = openvino.convert_model(module, example_input=graph.example, input=graph.shapes, dynamo=True)
             openvino.save_model(model, draft / _NETWORK)
 
     def quantised(draft: Path) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from itertools import groupby, islice
+from itertools import batched, groupby
 from math import ceil
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class TextEncoder:
         """
         pieces, encoded = list(map(self._pieces, sentences)), dict[Ids, np.ndarray]()
         for _, group in groupby(sorted({ids for own in pieces for ids in own}, key=self._length), self._length):
-            while batch := list(islice(group, _BATCH)):
+            for batch in batched(group, _BATCH, strict=False):
                 encoded.update(zip(batch, self._encode_ids(batch), strict=True))
         return [
             TextFeatures(
@@ -61,7 +61,7 @@ class TextEncoder:
     def _length(self, ids: Ids) -> int:
         return len(ids if self._pad is None else self._positions)
 
-    def _encode_ids(self, batch: list[Ids]) -> np.ndarray:
+    def _encode_ids(self, batch: Sequence[Ids]) -> np.ndarray:
         """[B, L, D]."""
         length = self._length(batch[0])
         padded = np.array([ids + (self._pad,) * (length - len(ids)) for ids in batch])

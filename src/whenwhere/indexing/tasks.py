@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from whenwhere.video.reader import check_header
 _CONNECT_SECONDS = 10
 """A scheduler that is up answers at once, so a wrong address need not cost Dask's default of 30."""
 _MEMORY_ADVICE = "Dask kills a worker that passes its memory limit: start the workers with `--memory-limit 0`."
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 class IndexTask(NamedTuple):
@@ -59,7 +56,7 @@ def read_video(task: IndexTask) -> IndexResult | str:
 
 def read_videos(
     tasks: Sequence[IndexTask], executor: Executor | None
-) -> Generator[tuple[IndexTask, IndexResult | str], None, None]:
+) -> Generator[tuple[IndexTask, IndexResult | str]]:
     """Each as soon as it is done."""
 
     def died(task: IndexTask) -> str:
@@ -74,9 +71,9 @@ def workers_died(file: Path) -> str:
     return f"Every worker that tried {file} died. {_MEMORY_ADVICE}"
 
 
-def run_tasks(
+def run_tasks[Task, Result](
     work: Callable[[Task], Result], tasks: Sequence[Task], executor: Executor | None, died: Callable[[Task], Result]
-) -> Generator[tuple[Task, Result], None, None]:
+) -> Generator[tuple[Task, Result]]:
     """Each task with its result, as soon as it is done. `died` gives the result of one that killed its workers."""
     if executor is None:
         yield from ((task, work(task)) for task in tasks)

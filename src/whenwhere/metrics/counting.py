@@ -11,7 +11,7 @@ MATCH_IOU = 0.3
 
 def counting_scores(true: Sequence[Sequence[Span]], found: Sequence[Sequence[Span]]) -> dict[str, float]:
     """Event precision, recall and F1 in per cent, and the mean absolute errors of a case's count and seconds."""
-    hits = sum(map(_matched, true, found))
+    hits = sum(map(_matched, true, found, strict=True))
     counts, seconds = (
         np.array([[measure(spans) for spans in cases] for cases in (true, found)])
         for measure in (len, lambda spans: sum(end - start for start, end in spans))

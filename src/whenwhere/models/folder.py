@@ -31,7 +31,7 @@ class Card(BaseModel):
     network: dict[str, Any]
     prior: dict[str, Any] | None = None
     """The prior that the weights correct, by name. None for a paper's network, and in formats 1 and 2."""
-    moments: "Card | None" = None
+    moments: Card | None = None
     """The model that finds a tube model's moments. Its weights are in the same file. None is the untrained one."""
     training: dict[str, Any] = {}
     techniques: dict[str, dict[str, Any]] = {}
@@ -48,7 +48,7 @@ def read_card(folder: Path) -> Card:
         if fields["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was saved by a newer whenwhere (format {fields['format_version']}). Upgrade.")
         return Card.model_validate(fields)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{folder} holds no {CARD}. Name a folder that `train` or `adapt` finished.") from None
     except (IsADirectoryError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
         raise InputError(

@@ -1,16 +1,13 @@
 """Layers and batching that moments and tubes share."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
-
-def zeroed(layer: AnyModule) -> AnyModule:
+def zeroed[AnyModule: nn.Module](layer: AnyModule) -> AnyModule:
     """The layer, made to give zero until it is trained."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.paths import is_features
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 When = str | date | time
 """A date, a date and time, or a time of day. Text is ISO 8601."""
-Key = TypeVar("Key")
 
 
 def parse_when(value: When, option: str) -> datetime | time:
@@ -81,7 +80,7 @@ class Period(NamedTuple):
     before: datetime | time | None
 
     @classmethod
-    def between(cls, after: When | None, before: When | None) -> "Period | None":
+    def between(cls, after: When | None, before: When | None) -> Period | None:
         first = None if after is None else parse_when(after, "--after")
         last = None if before is None else parse_when(before, "--before")
         if first and last and type(first) is type(last):
@@ -110,7 +109,7 @@ class Period(NamedTuple):
             spans = [(max(low, at), min(high, at + length)) for at in opens]
         return [(a, b) for a, b in spans if a < b]
 
-    def select(self, recordings: Mapping[Key, tuple[Path, Start | None, float]]) -> dict[Key, list[Span]]:
+    def select[Key](self, recordings: Mapping[Key, tuple[Path, Start | None, float]]) -> dict[Key, list[Span]]:
         """`spans` for each (path, start, duration) that has any. Those with no start are left out, with a warning."""
         has_zone = any(bound and bound.tzinfo for bound in self)
         placed = {

@@ -28,7 +28,7 @@ class Labelled(NamedTuple):
     absent: bool
 
     @classmethod
-    def of(cls, features: VideoFeatures, sentence: str, span: Span, absent: bool) -> "Labelled":
+    def of(cls, features: VideoFeatures, sentence: str, span: Span, absent: bool) -> Labelled:
         shares = coverage(features.edges, [span]) + 1e-9
         steps = np.flatnonzero(shares >= shares.max() / 2)
         return cls(sentence, unit(features.vectors[steps]).mean(axis=0), absent)

@@ -93,7 +93,7 @@ def _trigram_hashes(letters: np.ndarray) -> np.ndarray:
 
 def _ranked(scores: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> list[Match]:
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
-    return list(map(Match, scores[order].tolist(), firsts[order].tolist(), lasts[order].tolist()))
+    return list(map(Match, scores[order].tolist(), firsts[order].tolist(), lasts[order].tolist(), strict=True))
 
 
 def _apart(matches: list[Match], top: int) -> list[Match]:

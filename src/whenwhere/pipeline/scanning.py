@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,6 @@ from whenwhere.video.recording_start import Start
 
 log = logging.getLogger(__name__)
 
-Value = TypeVar("Value")
 MAX_SENTENCES, _NEAR_MISSES = 200, 3
 
 
@@ -97,7 +96,7 @@ class Scan:
             if np.diff(inside := counted.clip(3600 * hour - past, 3600 * (hour + 1) - past)).any():
                 yield hour, start.clock(3600 * hour - past) if start else None, inside
 
-    def within(self, spans: Mapping[str, list[Span]]) -> "Scan":
+    def within(self, spans: Mapping[str, list[Span]]) -> Scan:
         """Only these spans of each video. A bout that crosses an end of one is cut there."""
 
         def cut(bouts: list[Bout]) -> list[Bout]:
@@ -127,7 +126,7 @@ def scan_files(
     """Of several files, one that cannot be read is named and left out."""
     unreadable: dict[str, str] = {}
 
-    def each(files: Sequence[Path], read: Callable[[Path], Value]) -> Iterator[Value]:
+    def each[Value](files: Sequence[Path], read: Callable[[Path], Value]) -> Iterator[Value]:
         for file in files:
             try:
                 yield read(file)

@@ -39,7 +39,7 @@ class Samples(NamedTuple):
     vectors: np.ndarray
     """[N, D], their first-stage embeddings."""
 
-    def take(self, chosen: np.ndarray) -> "Samples":
+    def take(self, chosen: np.ndarray) -> Samples:
         return Samples(*(part[chosen] for part in self))
 
     def seconds_alike(self, video: TemporalMap, steps: slice) -> np.ndarray:

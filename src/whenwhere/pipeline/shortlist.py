@@ -22,7 +22,7 @@ _BOUND_PER_RADIUS = 2.3
 """The log-odds by which a segment's best step usually beats its mean, for each unit of its radius."""
 _ALIKE, _LONGEST_EXTENT = 1.5, 128
 """A candidate extends over neighbouring segments within this much of its log-odds, up to so many on each side."""
-_last_used: dict[object, "tuple[_Layout, list[_Part]] | None"] = {}
+_last_used: dict[object, tuple[_Layout, list[_Part]] | None] = {}
 
 
 class Candidate(NamedTuple):
@@ -55,7 +55,7 @@ class _Part(NamedTuple):
     deviation: np.ndarray
 
     @classmethod
-    def of(cls, codes: np.ndarray, records: np.ndarray) -> "_Part":
+    def of(cls, codes: np.ndarray, records: np.ndarray) -> _Part:
         return cls(SegmentIndex(codes, records), records["level"].copy(), records["deviation"].copy())
 
     def odds(self, query: QueryEmbedding) -> np.ndarray:
@@ -125,7 +125,7 @@ def _scan(view: LibraryView, entries: Sequence[Entry], query: QueryEmbedding) ->
         _last_used[key] = None
         if is_repeated:
             whole, count = SegmentIndex.from_bytes(codes, joined.tobytes()), 1 + len(joined) // _PART_SEGMENTS
-            _last_used[key] = layout, list(map(_Part.of, *(np.array_split(own, count) for own in whole)))
+            _last_used[key] = layout, list(map(_Part.of, *(np.array_split(own, count) for own in whole), strict=True))
     return layout, np.concatenate(odds)
 
 

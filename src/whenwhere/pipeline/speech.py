@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -27,7 +26,6 @@ from whenwhere.video.subtitles import subtitle_files
 
 log = logging.getLogger(__name__)
 
-Found = TypeVar("Found")
 NO_SPEECH = "%s has no speech, so the words in quotation marks are looked for in the picture."
 _ROUNDING = 1e-4
 _QUOTED = re.compile(r'(?<!\w)["“„«「]([^"“”„«»「」]*\w[^"“”„«»「」]*)["”“»」]')
@@ -114,7 +112,7 @@ def also_shown(moment: Moment, edges: Sequence[float] | np.ndarray, scores: Sequ
     return replace(moment, score=round(min(moment.score, shown), 4))
 
 
-def capped(found: list[Found], top: int, every: bool) -> list[Found]:
+def capped[Found](found: list[Found], top: int, every: bool) -> list[Found]:
     if every and len(found) > top:
         log.warning("Only the best %d matches are given, and there are more.", top)
     return found[:top]

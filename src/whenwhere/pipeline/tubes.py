@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 class TubeFinder:
     """The detector looks only inside the moments that `moments` finds. A model corrects what it tracks."""
 
-    def __init__(self, moments: MomentFinder, detector: str | None, model: "LinkedModel | None" = None) -> None:
+    def __init__(self, moments: MomentFinder, detector: str | None, model: LinkedModel | None = None) -> None:
         self.moments, self.encoder, self.model = moments, moments.encoder, model
         self.detector, self.prior = load_detector(detector), model.prior if model else CURRENT
 
@@ -53,7 +53,7 @@ class TubeFinder:
         tubes = sorted(self.instances(answer.moments, sample), key=lambda tube: -tube.score)
         return replace(answer, found=bool(tubes), moments=tuple(tubes))
 
-    def with_options(self, options: Options) -> "TubeFinder":
+    def with_options(self, options: Options) -> TubeFinder:
         return TubeFinder(MomentFinder(self.encoder, self.moments.model, options), self.detector.name, self.model)
 
     def boxed(self, found: Moment, sample: Sample) -> Moment:
@@ -114,7 +114,7 @@ class TubeFinder:
 class PixelFinder:
     """Presets `paper` and `paper-small`, which give one tube for the whole video or the row's segment."""
 
-    def __init__(self, encoder: str, model: "MapModel", remember: bool = True) -> None:
+    def __init__(self, encoder: str, model: MapModel, remember: bool = True) -> None:
         """`remember` keeps the last clip's maps for its next sentence, which is wrong while the weights change."""
         self.encoder, self.model = encoder, model
         self._encoded = lru_cache(maxsize=int(remember))(self._encode)
@@ -127,13 +127,11 @@ class PixelFinder:
         tube = on_every_frame(video, span, starts, boxes, np.zeros(0))
         return Answer(sample.query, score >= FOUND, (replace(moment(sample.video, span, score), boxes=tube),))
 
-    def _encode(self, video: Video, segment: Span | None) -> "tuple[np.ndarray, np.ndarray, Tensor]":
+    def _encode(self, video: Video, segment: Span | None) -> tuple[np.ndarray, np.ndarray, Tensor]:
         return *inference_frames(video, segment, self.model.settings.frames), self.model.encode_segment(video, segment)
 
 
-def load_tube_finder(
-    folder: Path, card: "Card", moments: MomentFinder, detector: str | None
-) -> TubeFinder | PixelFinder:
+def load_tube_finder(folder: Path, card: Card, moments: MomentFinder, detector: str | None) -> TubeFinder | PixelFinder:
     """The finder of a saved tube model. `detector` is the one that the user named, if any."""
     from whenwhere.models.folder import misfit
     from whenwhere.models.tube.settings import TubeSettings

@@ -48,7 +48,7 @@ def _pictures(moment: Moment) -> str:
             if is_features(Path(moment.video))
             else stills(open_video(Path(moment.video).expanduser()), moment, _STILLS)
         )
-    except (InputError, OSError):
+    except InputError, OSError:
         return "offline"
     tags = []
     for picture in pictures:

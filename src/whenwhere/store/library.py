@@ -125,7 +125,7 @@ class Library:
             self.encoder: str = database.execute("SELECT encoder FROM facts").fetchone()[0]
 
     @classmethod
-    def create(cls, folder: Path, encoder: str) -> "Library":
+    def create(cls, folder: Path, encoder: str) -> Library:
         """Make the library, unless another process just has. Nothing may be in the way of the library's own files."""
         if folder.is_file():
             raise InputError(f"{folder} is a file. Name a folder for the library.")

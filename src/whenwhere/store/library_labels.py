@@ -155,5 +155,5 @@ def _holds_only(file: Path, labels: list[Label]) -> bool:
     ours = {json.dumps(_row(replace(label, absent=absent)) | blank) for label in labels for absent in (False, True)}
     try:
         return all(json.dumps(json.loads(row) | blank) in ours for row in file.read_bytes().splitlines())
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return False

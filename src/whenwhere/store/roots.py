@@ -33,7 +33,7 @@ class Roots:
         """Surely gone, and not merely on an offline drive or in a folder that may not be read."""
         try:
             video.stat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return not self.is_offline(video)
         except OSError:
             pass

@@ -28,7 +28,7 @@ class SegmentIndex(NamedTuple):
     `radius` = sqrt((1 - |mean|²) log steps), which scales the upper bound on how far a step outscores the mean."""
 
     @classmethod
-    def of(cls, vectors: np.ndarray, query_bank: np.ndarray) -> "SegmentIndex":
+    def of(cls, vectors: np.ndarray, query_bank: np.ndarray) -> SegmentIndex:
         vectors = unit(vectors)
         firsts = _merged(vectors)
         segments = np.empty(len(firsts), _SEGMENT)
@@ -40,7 +40,7 @@ class SegmentIndex(NamedTuple):
         return cls(codes, segments)
 
     @classmethod
-    def from_bytes(cls, codes: bytes | bytearray, records: bytes | bytearray) -> "SegmentIndex":
+    def from_bytes(cls, codes: bytes | bytearray, records: bytes | bytearray) -> SegmentIndex:
         segments = np.frombuffer(records, _SEGMENT)
         return cls(np.frombuffer(codes, np.int8).reshape(len(segments), -1), segments)
 

@@ -33,7 +33,7 @@ class SparseVideo:
         self.edges, self.sampled = np.append(plan.starts, video_duration(path)), np.flatnonzero(np.isfinite(plan.times))
 
     @classmethod
-    def open(cls, path: Path, encoder: Encoder, region: Region | None = None) -> "SparseVideo | None":
+    def open(cls, path: Path, encoder: Encoder, region: Region | None = None) -> SparseVideo | None:
         """None if the video is to be sampled densely."""
 
         def plan() -> np.ndarray:

@@ -35,7 +35,7 @@ class SpeechIndex(NamedTuple):
     """[P, D] float16. P is 0 without a sentence encoder."""
 
     @classmethod
-    def of(cls, transcript: Transcript, encoder: SentenceEncoder | None, cache: Cache | None = None) -> "SpeechIndex":
+    def of(cls, transcript: Transcript, encoder: SentenceEncoder | None, cache: Cache | None = None) -> SpeechIndex:
         words, plain = transcript.words, [plain_letters(word.text) for word in transcript.words]
         passages = transcript.line_ranges() if encoder else []
         passages += [
@@ -54,7 +54,7 @@ class SpeechIndex(NamedTuple):
         )
 
     @classmethod
-    def from_bytes(cls, letters: bytes, edges: bytes, passages: bytes, vectors: bytes) -> "SpeechIndex":
+    def from_bytes(cls, letters: bytes, edges: bytes, passages: bytes, vectors: bytes) -> SpeechIndex:
         ranges = np.frombuffer(passages, np.int32).reshape(-1, 2)
         embedded = np.frombuffer(vectors, np.float16).reshape(len(ranges), -1 if vectors else 1)
         return cls(np.frombuffer(letters, np.uint16), np.frombuffer(edges, np.int32), ranges, embedded)

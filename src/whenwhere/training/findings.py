@@ -41,7 +41,7 @@ class Findings:
     """The latest that were `dropped` and `extended`."""
 
     @classmethod
-    def about(cls, rows: Sequence[Sample], mined: Sequence[Sample], names: dict[Path, str]) -> "Findings":
+    def about(cls, rows: Sequence[Sample], mined: Sequence[Sample], names: dict[Path, str]) -> Findings:
         return cls(evenly(rows, _ANSWERS), list(mined), names)
 
     def name(self, row: Sample) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from accelerate.utils import gather_object
@@ -72,16 +72,13 @@ class Task(ABC):
         """A name shared by the examples that are too alike to lie on both sides of a split."""
 
 
-AnyTask = TypeVar("AnyTask", bound=Task)
-
-
 def footage_group(path: Path, seconds: float) -> str:
     """A video, or ten minutes of a long one."""
     return f"{path.name}/{int(seconds // 600)}"
 
 
 @dataclass(frozen=True)
-class Run(Generic[AnyTask]):
+class Run[AnyTask: Task]:
     """Target examples never hold labels. Unless `paired`, their videos and sentences are joined arbitrarily."""
 
     task: AnyTask
@@ -90,7 +87,7 @@ class Run(Generic[AnyTask]):
     validation: Sequence[Any] = ()
     target: Sequence[Any] = ()
     paired: bool = True
-    techniques: dict[str, "Technique"] = field(default_factory=dict)
+    techniques: dict[str, Technique] = field(default_factory=dict)
     pairs: Sequence[Any] = ()
     """The whole target, held-out part included, if it is paired. Otherwise the pairs that the prior mined."""
     labelled: Sequence[Any] = ()
@@ -124,7 +121,7 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class Step(Generic[AnyTask]):
+class Step[AnyTask: Task]:
     """One batch from each domain. Each passes through the network once, however many techniques read it."""
 
     run: Run[AnyTask]
@@ -202,11 +199,11 @@ class Technique(nn.Module):
     def end_step(self, run: Run) -> None:
         """Called without gradients, after the optimiser."""
 
-    def end_run(self, run: Run) -> "Candidate | None":
+    def end_run(self, run: Run) -> Candidate | None:
         """Called without gradients, once the network has been chosen. Returns any change that it tried."""
         return None
 
-    def report(self, run: Run, findings: "Findings") -> None:
+    def report(self, run: Run, findings: Findings) -> None:
         """Add to what the run's report shows."""
 
     def kept(self) -> nn.Module | None:

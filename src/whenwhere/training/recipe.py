@@ -3,15 +3,13 @@
 import tomllib
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from whenwhere.core.errors import InputError
 from whenwhere.core.settings import Settings
 from whenwhere.datasets.text import read_text
-
-Checked = TypeVar("Checked", bound=BaseModel)
 
 
 class Recipe(Settings):
@@ -22,7 +20,7 @@ class Recipe(Settings):
     techniques: dict[str, dict[str, Any]] | None = None
     """Each technique's options. A recipe that lists any replaces the list beneath it."""
 
-    def over(self, base: "Recipe") -> "Recipe":
+    def over(self, base: Recipe) -> Recipe:
         beneath = base.techniques or {}
         listed = beneath if self.techniques is None else self.techniques
         return Recipe(
@@ -58,7 +56,7 @@ def read_toml(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is not valid TOML: {error}. Correct it.") from None
 
 
-def checked(kind: type[Checked], fields: dict[str, Any], section: str) -> Checked:
+def checked[Checked: BaseModel](kind: type[Checked], fields: dict[str, Any], section: str) -> Checked:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

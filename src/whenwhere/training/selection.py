@@ -68,7 +68,7 @@ class Criterion:
     groups: Sequence[Hashable]
     z: float
     labelled: bool = False
-    guard: "Criterion | None" = None
+    guard: Criterion | None = None
     """A candidate may lose no more than the guard's `z` standard errors by it."""
     least_gain: float = 0
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -19,8 +18,6 @@ _FORMATS = (
     "mov,matroska,avi,mxf,mpegts,mpeg,flv,asf,ogg,gif,apng,dv,ivf,nut,rm,yuv4mpegpipe,"
     "h264,hevc,mpegvideo,m4v,mjpeg,jpeg_pipe,mpjpeg"
 )
-# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 @contextmanager
@@ -40,12 +37,12 @@ def open_container(path: Path, position: int = 0) -> Iterator[tuple[InputContain
     """
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "skip_initial_bytes": str(position)}
     try:
-        container = av.open(f"file:{path}", "r", container_options=options, **_LENIENT_TAGS)
+        container = av.open(f"file:{path}", "r", container_options=options)
         if container.format.name == "mpegts":
             # Joined recordings may number their streams differently. Other demuxers warn of this option.
             container.close()
             options["merge_pmt_versions"] = "1"
-            container = av.open(f"file:{path}", "r", container_options=options, **_LENIENT_TAGS)
+            container = av.open(f"file:{path}", "r", container_options=options)
     except av.FFmpegError as error:
         reason = error.strerror if isinstance(error, OSError) else "it is empty, damaged or not a video"
         raise InputError(f"{path} cannot be read: {reason}. Name a file that a player can show.") from error

@@ -47,7 +47,7 @@ def decode_frames(
     threads = 0 if count == 1 and max(lengths) > _LONG_RUN else min(WORKERS, CORES // count)
     lanes = np.repeat(np.arange(len(runs)) % count, [len(wanted) for *_, wanted in runs])
 
-    def lane(number: int) -> Generator[np.ndarray, None, None]:
+    def lane(number: int) -> Generator[np.ndarray]:
         own, scaler = indices[lanes == number], VideoReformatter()
         with _Decoder(path, table, threads) as decoder:
             for index, frame in zip(own.tolist(), _frames(decoder, own, lost), strict=True):
@@ -62,7 +62,7 @@ def decode_frames(
         log.warning(message, path, *table.times.take([min(lost), max(lost)], mode="clip"))
 
 
-def _frames(decoder: "_Decoder", indices: np.ndarray, lost: list[int]) -> Iterator[av.VideoFrame]:
+def _frames(decoder: _Decoder, indices: np.ndarray, lost: list[int]) -> Iterator[av.VideoFrame]:
     """A frame that cannot be decoded joins the `lost`. The last good one stands in for it, or else the file's first."""
     table, done, preroll = decoder.table, 0, 0
     runs = table.runs(indices)

@@ -25,7 +25,7 @@ class Orientation(NamedTuple):
     y_step: int = 1
 
     @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
+    def of(cls, frame: av.VideoFrame) -> Orientation:
         """From the display matrix, which maps (x, y) to (a x + c y, b x + d y)."""
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
             return cls()

@@ -75,7 +75,7 @@ class Video(ABC):
         """The index of the frame on show at each time."""
         return (np.searchsorted(self.times, seconds + 1e-6, "right") - 1).clip(min=0)
 
-    def sound(self, start: float, end: float) -> "Iterator[AudioFrame] | None":
+    def sound(self, start: float, end: float) -> Iterator[AudioFrame] | None:
         """The default track between two times, as 48 kHz stereo. None if there is no sound track."""
         return None
 

@@ -4,7 +4,7 @@ It depends on the file alone. The method is ours; its thresholds were set on the
 """
 
 from collections.abc import Iterable
-from itertools import islice, pairwise
+from itertools import batched, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +54,9 @@ def frame_changes(thumbnails: Iterable[np.ndarray], rate: float) -> np.ndarray:
 
     The difference is the mean of |x − x'| over standardised pictures, so darkness and exposure do not matter.
     """
-    source, lag = iter(thumbnails), _lag(rate)
-    parts, held = [], None
-    while batch := list(islice(source, _BATCH)):
-        frames = np.stack(([batch[0]] * lag if held is None else list(held)) + batch).astype(np.float32)
+    lag, parts, held = _lag(rate), [], None
+    for batch in batched(thumbnails, _BATCH, strict=False):
+        frames = np.stack([*(batch[:1] * lag if held is None else held), *batch]).astype(np.float32)
         held = frames[-lag:]
         halved = frames[lag - 1 :, ::2] + frames[lag - 1 :, 1::2]
         flat = (halved[:, :, ::2] + halved[:, :, 1::2]).reshape(len(halved), -1) / 4

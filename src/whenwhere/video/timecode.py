@@ -13,7 +13,7 @@ class Timecode(NamedTuple):
     start: int = 0
 
     @classmethod
-    def parse(cls, text: str | None, rate: Fraction) -> "Timecode":
+    def parse(cls, text: str | None, rate: Fraction) -> Timecode:
         """From a file's tag, such as 01:00:00;02. With none, frames count from zero and none are dropped."""
         ntsc = Fraction(round(rate) * 1000, 1001)
         if abs(rate - ntsc) < rate / 2500:  # Files round these rates, to 2997/100 or 19001/317 for example.
@@ -33,7 +33,7 @@ class Timecode(NamedTuple):
     def is_ntsc(self) -> bool:
         return self.rate == Fraction(self.base * 1000, 1001)
 
-    def standard(self) -> "Timecode":
+    def standard(self) -> Timecode:
         """At the nearest rate that SMPTE timecode can state: a whole number, unless it is an NTSC rate."""
         return self if self.is_ntsc else self._replace(rate=Fraction(self.base))
 

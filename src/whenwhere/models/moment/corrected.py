@@ -36,16 +36,14 @@ _IS_ZERO = "correction_is_zero"
 class CorrectedPrior:
     """With no adapters and no network, this is the untrained model."""
 
-    def __init__(self, encoder: str, prior: Prior | None = None, network: "CorrectionNetwork | None" = None) -> None:
+    def __init__(self, encoder: str, prior: Prior | None = None, network: CorrectionNetwork | None = None) -> None:
         self.encoder, self.prior, self.network = encoder, prior or shipped_prior(), network
         self.adapters: list[QueryAdapter] = []
         self.events: list[EventAdapter] = []
         self.domain_bank: DomainBank | None = None
 
     @classmethod
-    def restored(
-        cls, card: "Card", weights: dict[str, np.ndarray], settings: "MomentSettings | None"
-    ) -> "CorrectedPrior":
+    def restored(cls, card: Card, weights: dict[str, np.ndarray], settings: MomentSettings | None) -> CorrectedPrior:
         model = cls(card.encoder, Prior(**card.prior) if card.prior else shipped_prior(1))
         model.adapters, model.events = unpack_adapters(weights), unpack_events(weights)
         model.domain_bank = unpack_bank(weights)

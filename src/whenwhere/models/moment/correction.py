@@ -85,7 +85,7 @@ class CorrectionNetwork(MomentNetwork):
         """Whether it leaves every answer as the prior gives it."""
         return not any(p.any() for p in [*self.correction.span_outputs(), *self.correction.presence.parameters()])
 
-    def run(self, scores: SpanScores, tokens: PriorTokens) -> "NetworkPass | None":
+    def run(self, scores: SpanScores, tokens: PriorTokens) -> NetworkPass | None:
         return None if self.is_zero() else NetworkPass(self, scores, tokens)
 
 

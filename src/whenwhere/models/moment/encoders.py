@@ -29,10 +29,10 @@ class Sequences(NamedTuple):
         """[B, D]."""
         return (self.states * self.mask[..., None]).sum(1) / self.mask.sum(1, keepdim=True)
 
-    def take(self, rows: Tensor | slice) -> "Sequences":
+    def take(self, rows: Tensor | slice) -> Sequences:
         return Sequences(self.states[rows], self.mask[rows], self.frozen[rows])
 
-    def pooled(self, steps: int) -> "Sequences":
+    def pooled(self, steps: int) -> Sequences:
         """Each video averaged into at most `steps` even bins of its own length. 0 changes nothing."""
         if not steps or self.mask.shape[1] <= steps:
             return self

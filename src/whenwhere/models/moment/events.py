@@ -56,7 +56,7 @@ class Examples(NamedTuple):
     ridges: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -70,7 +70,7 @@ class Domain:
         precision = np.linalg.inv(
             covariance + _SHRINKAGE * max(covariance.trace(), _LEAST_VARIANCE) * np.eye(len(covariance))
         )
-        self.metric = precision / max(np.vdot(precision, covariance), _LEAST_RANK)
+        self.metric = precision / max(float(np.vdot(precision, covariance)), _LEAST_RANK)
         """[D, D], the whitened inner product, under which a usual segment has unit length."""
 
     def fit(self, examples: Examples) -> np.ndarray:

@@ -25,7 +25,7 @@ class Normaliser(NamedTuple):
     floor: np.ndarray
 
     @classmethod
-    def fit(cls, odds: np.ndarray) -> "Normaliser":
+    def fit(cls, odds: np.ndarray) -> Normaliser:
         """To the [K, N] log-odds of the bank's sentences on the domain's footage."""
         offsets, hubness = np.zeros(len(odds)), np.zeros(odds.shape[1])
         for _ in range(_SINKHORN_ROUNDS):

@@ -30,7 +30,7 @@ class PriorClip(Clip):
     structure: np.ndarray | None = None
 
     @classmethod
-    def of(cls, video: TemporalMap, first: int = 0, last: int | None = None) -> "PriorClip":
+    def of(cls, video: TemporalMap, first: int = 0, last: int | None = None) -> PriorClip:
         steps = slice(first, last)
         scores = np.stack([video.cut, video.novelty], axis=1, dtype=np.float32)
         cues = np.concatenate([scores[:-1][steps], scores[1:][steps]], axis=1)
@@ -65,7 +65,7 @@ class CandidateSpans:
     logits: np.ndarray
 
     @classmethod
-    def of(cls, scores: SpanScores, chosen: np.ndarray) -> "CandidateSpans":
+    def of(cls, scores: SpanScores, chosen: np.ndarray) -> CandidateSpans:
         video = scores.video
         seconds = np.diff(video.seconds(chosen))[:, 0].astype(np.float32)
         return cls(video.first[chosen], video.last[chosen], seconds, scores.terms(chosen), scores.logits[chosen])

@@ -32,9 +32,7 @@ class MomentModel(Protocol):
         """Up to `count` moments, no two with an IoU above `overlap`."""
 
 
-def load_moment_model(
-    folder: Path, card: "Card", settings: "MomentSettings | None" = None
-) -> "CorrectedPrior | PaperModel":
+def load_moment_model(folder: Path, card: Card, settings: MomentSettings | None = None) -> CorrectedPrior | PaperModel:
     """With `settings`, which replace the card's, the model is ready to train further."""
     from whenwhere.models.folder import misfit, read_weights
 

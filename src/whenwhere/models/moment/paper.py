@@ -58,7 +58,7 @@ class PaperModel:
         self._warned = False
 
     @classmethod
-    def restored(cls, card: Card, weights: dict[str, np.ndarray], settings: MomentSettings | None) -> "PaperModel":
+    def restored(cls, card: Card, weights: dict[str, np.ndarray], settings: MomentSettings | None) -> PaperModel:
         settings, glove = settings or MomentSettings(**card.network), None
         if not settings.word_encoder:
             glove = WordVectors(unpack_text(weights.pop("glove.words")).split(" "), weights.pop("glove.table"))

@@ -40,18 +40,18 @@ class QueryEmbedding:
     """What adapters add to the sentence's vector, and to the relevance along a short video."""
     term: np.ndarray | None = None
     """[D + 1], the weights and bias that event adapters add to a step's log-odds."""
-    alternatives: tuple[tuple["QueryEmbedding", ...], float] = ((), 0)
+    alternatives: tuple[tuple[QueryEmbedding, ...], float] = ((), 0)
     """The other events of an adapter's list, and the weight of their log-sum-exp in this one's log-odds."""
     text: str = ""
     rarity: float = 0
     """See `wording.rarity`."""
 
-    def adapted(self, adapter: QueryAdapter) -> "QueryEmbedding":
+    def adapted(self, adapter: QueryAdapter) -> QueryEmbedding:
         assert self.sentence is not None
         shift, place = np.split(adapter.predict(self.sentence), [-PLACES])
         return replace(self, shift=self.shift + shift, place=place + (0 if self.place is None else self.place))
 
-    def with_term(self, term: np.ndarray) -> "QueryEmbedding":
+    def with_term(self, term: np.ndarray) -> QueryEmbedding:
         return replace(self, term=term if self.term is None else self.term + term)
 
     @property
@@ -59,7 +59,7 @@ class QueryEmbedding:
         assert self.sentence is not None
         return self.sentence - self.bank.mean(axis=0)
 
-    def unadapted(self) -> "QueryEmbedding":
+    def unadapted(self) -> QueryEmbedding:
         return replace(self, shift=0, place=None, term=None, alternatives=((), 0))
 
     def curves(self, video: TemporalMap, gain: np.ndarray | float = 0) -> Curves:

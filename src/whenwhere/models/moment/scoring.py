@@ -50,7 +50,8 @@ class Scorer:
         )
         spans = np.array([self._trimmed(video.first[n], video.last[n]) for n in chosen], int).reshape(-1, 2)
         odds = np.concatenate([self.score(plain), np.minimum.accumulate(self.score(spans))])
-        return sorted(map(self._proposal, [*plain, *spans], odds), key=lambda proposal: -proposal.odds)[:count]
+        proposals = map(self._proposal, [*plain, *spans], odds, strict=True)
+        return sorted(proposals, key=lambda proposal: -proposal.odds)[:count]
 
     def occurrences(self, floor: float) -> list[Proposal]:
         """Every run above log-odds `floor`, and each of the best proposals that is in none."""
@@ -62,7 +63,7 @@ class Scorer:
                 odds[ious.argmax()] = max(odds[ious.argmax()], proposal.odds)
             else:
                 apart.append(proposal)
-        return [*map(self._proposal, runs, odds), *apart]
+        return [*map(self._proposal, runs, odds, strict=True), *apart]
 
     def score(self, spans: np.ndarray) -> np.ndarray:
         """[N], the log-odds that each of [N, 2] spans of steps shows the query."""

@@ -64,7 +64,7 @@ class TemporalMap:
         """
         is_still = np.pad(np.maximum(self.motion[1:], self.motion[:-1]) < _TAKE_MOTION / 4, 1)
         cuts = self.is_cut & ~(is_still & (self.cut < _SAME_VIEW))
-        shots = map(slice, *zip(*pairwise([0, *np.flatnonzero(cuts).tolist(), len(self)]), strict=True))
+        shots = map(slice, *zip(*pairwise([0, *np.flatnonzero(cuts).tolist(), len(self)]), strict=True), strict=True)
         long = (
             s for s in shots if self.structure is not None and self.edges[s.stop] - self.edges[s.start] >= _TAKE_SECONDS
         )

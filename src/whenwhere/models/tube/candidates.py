@@ -26,7 +26,7 @@ class Query(NamedTuple):
     """[O, D], the other things named."""
 
     @classmethod
-    def encode(cls, sentence: str, encode_text: Callable[[str], np.ndarray], prior: TubePrior) -> "Query":
+    def encode(cls, sentence: str, encode_text: Callable[[str], np.ndarray], prior: TubePrior) -> Query:
         parts, thing = parse(sentence), partial(thing_vector, encode_text=encode_text, prior=prior)
         subject = np.stack([thing(phrase) for phrase in ([parts.subject] if parts.subject else prior.any_subject)])
         if parts.is_person:

@@ -114,7 +114,7 @@ def backbone_maps(video: Video, segment: Span | None, settings: TubeSettings) ->
 
 
 @lru_cache(maxsize=1)
-def _backbone(name: str) -> "transformers.ResNetModel":
+def _backbone(name: str) -> transformers.ResNetModel:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     folder = model_files(name)

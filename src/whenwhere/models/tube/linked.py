@@ -111,7 +111,9 @@ class LinkedModel(TubeModel):
         added = residuals.detach().cpu().numpy()
         tracks = [snippet.track(added[n, : len(snippet.times)]) for n, snippet in enumerate(snippets)]
         chosen, anchors = stack([t.chosen for t in tracks], device, -1), stack(list(map(_anchors, tracks)), device, 0.5)
-        output = self.network(tokens, cells, chosen, stack(list(map(track_cues, snippets, tracks)), device), anchors)
+        output = self.network(
+            tokens, cells, chosen, stack(list(map(track_cues, snippets, tracks, strict=True)), device), anchors
+        )
         timing = stack([snippet.timing(track.chosen) for snippet, track in zip(snippets, tracks, strict=True)], device)
         output.timing = timing + residual_scale * output.timing
         choices = stack([snippet.found.logits for snippet in snippets], device) + residuals

@@ -33,7 +33,7 @@ class TubeLabels:
     """Fit the boundaries by KL(labels ‖ prediction), not STCAT's reverse, and weigh all frames' actionness alike."""
 
     @classmethod
-    def true(cls, boxes: Tensor, inside: Tensor, frame_mask: Tensor, sigma: float) -> "TubeLabels":
+    def true(cls, boxes: Tensor, inside: Tensor, frame_mask: Tensor, sigma: float) -> TubeLabels:
         frames = torch.arange(inside.shape[1], device=inside.device)
         ends = torch.stack([inside.int().argmax(1), (inside * frames).amax(1)], -1)
         bumps = ((-((frames[:, None] - ends[:, None]) ** 2) / (2 * sigma**2)).exp() + 1e-6) * frame_mask[..., None]

@@ -86,7 +86,7 @@ class PixelNetwork(MapNetwork):
             frozen.requires_grad_(False)
 
     @classmethod
-    def from_hub(cls, settings: TubeSettings, weights: bool) -> "PixelNetwork":
+    def from_hub(cls, settings: TubeSettings, weights: bool) -> PixelNetwork:
         """A new network around the settings' pretrained models. Without `weights` only their shapes are fetched."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()

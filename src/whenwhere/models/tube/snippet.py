@@ -32,7 +32,7 @@ class Frames(NamedTuple):
     moment: tuple[int, int]
 
     @classmethod
-    def around(cls, moment: Span, times: np.ndarray, edges: np.ndarray, cuts: np.ndarray, prior: TubePrior) -> "Frames":
+    def around(cls, moment: Span, times: np.ndarray, edges: np.ndarray, cuts: np.ndarray, prior: TubePrior) -> Frames:
         """The moment's ends, which may be known only to the second, move to any cut nearby."""
         cuts = cuts[(cuts > times[0]) & (cuts <= times[-1])]
         edges = edges.copy()
@@ -47,7 +47,7 @@ class Frames(NamedTuple):
         return cls(times, edges, cuts, (first, max(first + 1, ends[1])))
 
     @classmethod
-    def within_shots(cls, moment: Span, limits: Span, cuts: np.ndarray, prior: TubePrior) -> "Frames":
+    def within_shots(cls, moment: Span, limits: Span, cuts: np.ndarray, prior: TubePrior) -> Frames:
         """The same, but a margin stops at a cut, as tracks do, and an end that no cut moves keeps its exact time."""
         bounds = np.array([limits[0], *cuts[(cuts > limits[0]) & (cuts < limits[1])], limits[1]])
         nearest = bounds[np.abs(bounds[:, None] - moment).argmin(axis=0)]
@@ -91,9 +91,7 @@ class Snippet:
     """The frames [first, last) of the candidate moment."""
 
     @classmethod
-    def around(
-        cls, moment: Span, times: np.ndarray, edges: np.ndarray, cuts: np.ndarray, found: Candidates
-    ) -> "Snippet":
+    def around(cls, moment: Span, times: np.ndarray, edges: np.ndarray, cuts: np.ndarray, found: Candidates) -> Snippet:
         frames = Frames.around(moment, times, edges, cuts, found.prior)
         return cls(*frames[:3], found, frames.moment)
 
