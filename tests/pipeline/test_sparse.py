@@ -55,7 +55,9 @@ def best(answer):
 
 
 def test_brief_events_and_soft_ends_are_found_from_half_the_frames(long, encoded):
-    assert best(whenwhere.find(long, "a cat", fast=True)) == (33, 35)
+    cat, *others = whenwhere.find(long, "a cat", fast=True).moments
+    assert (cat.start, cat.end) == (33, 35)
+    assert min(other.end - other.start for other in others) > 1  # The cut's spike is late, and splits off no piece.
     assert best(whenwhere.find(long, "a rocket on its launch pad", fast=True)) == ROCKET
     assert 20 <= len(encoded) <= 55
 

@@ -73,11 +73,22 @@ class SparseVideo:
         return steps
 
     def with_steps(self, features: VideoFeatures, steps: set[int]) -> VideoFeatures:
-        """The features, which may be of part of the video, with these steps sampled."""
+        """The features, which may be of part of the video, with these steps sampled.
+
+        A spike can come late. So a cut moves back a step if the step before it turns out to have the view after it.
+        """
         offset, vectors = np.searchsorted(self.edges, features.edges[0]), np.array(features.vectors)
         if inside := sorted(step - offset for step in steps if 0 <= step - offset < len(vectors)):
             vectors[inside] = encode_frames(self.path, self.encoder, self.region, features.middles[inside])
-        return replace(features, vectors=vectors)
+        if features.structure is None:
+            return replace(features, vectors=vectors)
+        structure = np.array(features.structure)
+        for step in inside:
+            if 0 < step < len(vectors) - 1 and structure[step + 1, 0] and not self.plan.is_exact[offset + step + 1]:
+                before, own, after = unit(vectors[step - 1 : step + 2])
+                if 1 - own @ after < _SAME_VIEW < 1 - own @ before:
+                    structure[step : step + 2, 0] = 1, 0
+        return replace(features, vectors=vectors, structure=structure)
 
     def exact_time(self, features: VideoFeatures, seconds: float) -> float:
         """The cut, or else the start or end of motion, within a step of an edge. With neither, the edge itself.
