@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from planted_features import WORDS, load_rows, write_rows
+from planted_features import WORDS, load_rows, write_domain, write_rows
 
 import whenwhere
 from whenwhere.core.features import unit
@@ -156,14 +156,11 @@ def test_with_nothing_to_learn_the_starting_model_is_kept_exactly(planted, tmp_p
 @pytest.mark.slow
 def test_a_network_that_the_target_bears_out_is_kept(planted, tmp_path):
     options = {"source": planted / "source/rows.jsonl", "techniques": ["domain"], "epochs": 12}
-    target = write_rows(
-        tmp_path / "rows.jsonl",
-        [
-            row | {"video": str(planted / name / row["video"])}
-            for name in ("test", "target")
-            for row in load_rows(planted / name / "rows.jsonl")
-        ],
-    )
+    folders = [planted / "test", planted / "target", tmp_path / "plain", tmp_path / "shifted"]
+    for shift, folder in enumerate(folders[2:]):  # With half as many held-out rows, the gain is barely significant.
+        write_domain(folder, 3 + shift, shift)
+    rows = [row | {"video": str(own / row["video"])} for own in folders for row in load_rows(own / "rows.jsonl")]
+    target = write_rows(tmp_path / "rows.jsonl", rows)
     model = whenwhere.adapt(target, tmp_path / "m", **options)
     assert model.verdict.startswith("Kept the network")
     assert whenwhere.evaluate(target, model=model).gains["untrained"]["R1@0.5"] > 20
