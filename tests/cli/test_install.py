@@ -24,3 +24,8 @@ def test_the_pages_scripts_keep_their_type_whatever_the_system_says():
     code = "import mimetypes; mimetypes.add_type('text/plain', '.js')\n"
     code += "import whenwhere.web.server; print(mimetypes.guess_type('page.js'))"
     assert "text/javascript" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_a_command_that_has_used_torch_exits_quietly():
+    code = "import torch._dynamo; from whenwhere.cli.main import main; main()"
+    assert not subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, check=True).stderr

@@ -63,5 +63,6 @@ def main() -> None:
     gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
-    gc.freeze()  # Otherwise Python spends a quarter of a second on collecting it all before it exits.
+    if "torch" not in sys.modules:  # Triton, which torch loads, would list every frozen object as a leak.
+        gc.freeze()  # Otherwise Python spends a quarter of a second on collecting it all before it exits.
     sys.exit(status)
