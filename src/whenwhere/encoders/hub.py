@@ -17,7 +17,7 @@ OPEN_CLIP_WEIGHTS = "open_clip_model.safetensors"
 _WEIGHTS = ["model*.safetensors", OPEN_CLIP_WEIGHTS, "pytorch_model*.bin"]
 _HUB_TIMEOUT_SECONDS = 5
 _LONGEST_WAIT_SECONDS = 86_400
-"""Behind a mirror, `HF_HUB_ETAG_TIMEOUT` is often set to years, which overflows the HTTP client's timer."""
+"""An `HF_HUB_ETAG_TIMEOUT` of years would overflow the HTTP client's timer."""
 
 
 class ModelUnavailable(InputError):

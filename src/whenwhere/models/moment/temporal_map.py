@@ -1,7 +1,7 @@
 """Candidate spans of a video, with boundary scores for each edge. Independent of the query."""
 
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class TemporalMap:
         """
         is_still = np.pad(np.maximum(self.motion[1:], self.motion[:-1]) < _TAKE_MOTION / 4, 1)
         cuts = self.is_cut & ~(is_still & (self.cut < _SAME_VIEW))
-        shots = map(slice, *zip(*pairwise([0, *np.flatnonzero(cuts).tolist(), len(self)]), strict=True), strict=True)
+        shots = starmap(slice, pairwise([0, *np.flatnonzero(cuts).tolist(), len(self)]))
         long = (
             s for s in shots if self.structure is not None and self.edges[s.stop] - self.edges[s.start] >= _TAKE_SECONDS
         )
