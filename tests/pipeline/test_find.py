@@ -63,6 +63,16 @@ def test_a_second_process_gives_the_same_answer_without_torch_or_telemetry(film)
     assert json.loads(printed) == [json.loads(json.dumps(expected.to_dict())), []]
 
 
+def test_a_library_is_indexed_searched_and_exported_without_torch(film, own_cache, tmp_path):
+    script = (
+        "import sys, whenwhere; tree, library, clip = sys.argv[1:]; whenwhere.index(tree, library);"
+        "whenwhere.export(whenwhere.search('a rocket', library), clip); sys.exit('torch' in sys.modules)"
+    )
+    clip = tmp_path / "rocket.mp4"
+    subprocess.run([sys.executable, "-c", script, film.parent, tmp_path / "library", clip], check=True)
+    assert clip.exists()
+
+
 def test_predictions_keep_the_rows_order_and_equal_single_answers(film, tmp_path, cli):
     shutil.copy(film, tmp_path / "a.mp4")
     shutil.copy(film, tmp_path / "b.mp4")
