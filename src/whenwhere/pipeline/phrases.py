@@ -64,7 +64,7 @@ class Phrase:
         size = len(self.letters)
         if size < 3 or len(index.letters) <= size:
             return np.arange(len(index.edges) - 1)
-        total = np.append(0, self._trigrams[_trigram_hashes(index.letters)].cumsum(dtype=np.int32))
+        total = np.append([0], self._trigrams[_trigram_hashes(index.letters)].cumsum(dtype=np.int32))
         starts = np.flatnonzero(total[size - 2 :] - total[: 2 - size] >= _TRIGRAM_SHARE * (size - 2))
         near = np.searchsorted(starts, [index.edges[:-1] - 3 * size // 2, index.edges[1:] + size // 2])
         return np.flatnonzero(near[1] > near[0])

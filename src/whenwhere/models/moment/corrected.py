@@ -95,7 +95,7 @@ class CorrectedPrior:
                 alternatives = tuple(map(self._with_terms, adapter.texts[others].tolist()))
                 query, offset = replace(query, alternatives=(alternatives, share * COMPETITION)), 0
             offset += share * adapter.offsets[event]
-        return query.with_term(np.append(np.zeros_like(query.centred), offset)) if offset else query
+        return query.with_term(np.append(np.zeros_like(query.centred), [offset])) if offset else query
 
     def log_odds(self, sentences: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """[K, N], of the embeddings of K sentences and N pictures, with no adapters and no term for rarity."""

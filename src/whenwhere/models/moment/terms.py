@@ -38,7 +38,7 @@ class Spans:
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """[N], of [T] values over each span."""
-        total = np.append(0, values.cumsum())
+        total = np.append([0], values.cumsum())
         return total[self.last] - total[self.first]
 
     @cached_property
@@ -90,7 +90,7 @@ def peak(spans: Spans) -> np.ndarray:
 
 def flanks(spans: Spans) -> np.ndarray:
     """The mean of r over half the span's length on either side."""
-    first, last, total = spans.first, spans.last, np.append(0, spans.relevance.cumsum())
+    first, last, total = spans.first, spans.last, np.append([0], spans.relevance.cumsum())
     reach = np.maximum(2, spans.steps // 2)
     left, right = (first - reach).clip(min=0), (last + reach).clip(max=len(spans.video))
     before = (total[first] - total[left]) / (first - left).clip(min=1)

@@ -150,7 +150,7 @@ def best_span(timing: np.ndarray) -> tuple[int, int]:
 
     A third column, of logits for being inside, is summed over the span and counts too.
     """
-    inside = np.append(0, timing[:, 2:].sum(axis=1).cumsum())
+    inside = np.append([0], timing[:, 2:].sum(axis=1).cumsum())
     starts, ends = timing[:, 0] - inside[:-1], timing[:, 1] + inside[1:]
     last = int((np.maximum.accumulate(starts) + ends).argmax())
     return int(starts[: last + 1].argmax()), last + 1
