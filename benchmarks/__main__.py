@@ -8,6 +8,8 @@ import os
 import subprocess
 import sys
 
+from whenwhere.encoders.hardware import device_name
+
 AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 TRAINING_SETS = "--split train --sets actions/day-train-events actions/day-train reels/train swings/train"
 PAGES = {
@@ -35,6 +37,7 @@ PAGES = {
         "speed.stcat_speed 8",
         "speed.mining_scale",
         "speed.mining_scale paper 0.02",
+        *["speed.gpu"] * device_name().startswith("cuda"),
     ],
 }
 
