@@ -1,8 +1,9 @@
-"""Whole processes beside the peer's, in one run: name any of find, index, boxes and memory."""
+"""Whole processes beside the peer's, in one run: name any of find, index, scan, boxes and memory."""
 
 import json
 import os
 import sys
+from itertools import product
 from statistics import median
 
 from benchmarks.speed.camera_footage import footage
@@ -10,25 +11,25 @@ from benchmarks.speed.timing import ours, peer, row, unseen
 
 HELD_TO_AVX2 = os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2"
 SENTENCES = {
-    False: ["a cup of coffee", "a cat", "a man with a camera", "a rocket", "a dog runs"],
-    True: ["a person opens a door", "a person sits on a sofa", "a person drinks from a cup", "a dog runs"],
+    "pans": ["a cup of coffee", "a cat", "a man with a camera", "a rocket", "a dog runs"],
+    "home": ["a person opens a door", "a person sits on a sofa", "a person drinks from a cup", "a dog runs"],
+    "outdoors": ["a camel", "a dog walking", "a person surfing", "a man swings a golf club", "a train"],
 }
-"""For generated pictures, and for real ones."""
+"""The last three of each are asked once the video has been seen."""
 
 
 def find():
     """An answer that `--fast` would give too had no second stage."""
-    for real, keyframes, firsts in [(False, 3, 2), (True, 3, 1), (False, 10, 1), (True, 10, 1)]:
-        video, sentences = footage(keyframe_seconds=keyframes, real=real), SENTENCES[real]
+    for keyframes, (kind, sentences) in product((3, 10), SENTENCES.items()):
+        video, name = footage(150, kind, keyframes), f"{kind}, keyframes {keyframes} s apart"
         whole, _ = peer("find", video, sentences[0])
-        name = f"{'real' if real else 'generated'}, keyframes {keyframes} s apart"
-        for sentence in sentences[:firsts]:
+        for sentence in sentences[:-3]:
             with unseen():
                 first, quick = (ours("find", video, sentence, "--json", *more) for more in ([], ["--fast"]))
             stages = "decisive" if first.printed == quick.printed else "two stages"
             row(f"find, {name}", first.seconds, whole, whole / first.seconds, stages)
         if keyframes == 3:
-            later = median(ours("find", video, sentence).seconds for sentence in sentences[firsts:])
+            later = median(ours("find", video, sentence).seconds for sentence in sentences[-3:])
             row("a later sentence, the median of three", later, whole, whole / later, "")
             with unseen():
                 seconds = ours("find", video, sentences[0], "--fast").seconds
@@ -37,33 +38,39 @@ def find():
 
 def index():
     """The baseline's cost is linear, so its hour is 24 times its work on 150 s, with no start-up."""
-    kinds = {"real": {"real": True}, "generated": {}, "generated, fixed camera": {"still": True}}
-    for name, options in list(kinds.items())[: 1 if HELD_TO_AVX2 else None]:
-        hour, baseline = footage(3600, **options), 24 * peer("index", footage(**options))[1]
+    for kind in ("home",) if HELD_TO_AVX2 else SENTENCES:
+        hour, baseline = footage(3600, kind), 24 * peer("index", footage(150, kind))[1]
         with unseen() as folder:
-            if "still" in options:
-                (sentences := folder / "sentences.txt").write_text("a cat")
-                verb, seconds = "scan", ours("scan", hour, "--sentences", sentences, "--out", folder / "scan").seconds
-            else:
-                verb, seconds = "index", ours("index", hour.parent, "--library", folder).seconds
-        row(f"{verb} an hour, {name}", seconds, baseline, baseline / seconds, "")
+            seconds = ours("index", hour.parent, "--library", folder).seconds
+        row(f"index an hour, {kind}", seconds, baseline, baseline / seconds, "")
+
+
+def scan():
+    """Fixed cameras, beside the same baseline."""
+    for kind, sentence in [("still", "a cat"), ("room", "a person")]:
+        hour, baseline = footage(3600, kind), 24 * peer("index", footage(150, kind))[1]
+        with unseen() as folder:
+            (sentences := folder / "sentences.txt").write_text(sentence)
+            seconds = ours("scan", hour, "--sentences", sentences, "--out", folder / "scan").seconds
+        row(f"scan an hour, {kind}", seconds, baseline, baseline / seconds, "")
 
 
 def boxes():
     """The baseline's cost does not depend on the pictures."""
     whole, _ = peer("boxes", footage(30), "a brick wall")
-    for real, sentence in [(False, "a brick wall"), (True, "a person")]:
+    for kind, sentence in [("pans", "a brick wall"), ("home", "a person"), ("room", "a person")]:
+        video = footage(30, kind)
         with unseen():
-            run = ours("find", footage(30, real=real), sentence, "--boxes", "--json")
+            run = ours("find", video, sentence, "--boxes", "--json")
         best = json.loads(run.printed)["moments"][0]
-        name = f"find --boxes in 30 s, {'real' if real else 'generated'}"
-        row(name, run.seconds, whole, whole / run.seconds, f"a moment of {best['end'] - best['start']:.0f} s")
+        length = f"a moment of {best['end'] - best['start']:.0f} s"
+        row(f"find --boxes in 30 s, {kind}", run.seconds, whole, whole / run.seconds, length)
 
 
 def memory():
     for verb in ("find", "index"):
         peaks = []
-        for video in (footage(600, real=True), footage(3 * 3600, real=True)):
+        for video in (footage(600, "home"), footage(3 * 3600, "home")):
             with unseen() as folder:
                 peaks.append(ours(verb, *([video, "a cat"] if verb == "find" else [video.parent, "--library", folder])))
         short, long = peaks
@@ -81,5 +88,5 @@ if __name__ == "__main__":
         ours("find", footage(30), "a cat", "--boxes")  # Converts the models, which happens once.
     peer("find", footage(30))  # Compiles its imports.
     row("Work", "Ours, s", "Baseline, s", "Ratio", "")
-    for part in sys.argv[1:] or ["find", "index", "boxes", "memory"]:
+    for part in sys.argv[1:] or ["find", "index", "scan", "boxes", "memory"]:
         globals()[part]()

@@ -4,7 +4,7 @@ Files are kept in runs/footage. Longer ones repeat 150 seconds of packets.
 """
 
 from fractions import Fraction
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import av
@@ -12,16 +12,21 @@ import numpy as np
 
 from benchmarks.evaluation_data import data_folder
 from whenwhere.datasets.demo import FOOTAGE
-from whenwhere.datasets.rows import read_rows
 from whenwhere.video.folder import read_picture
 from whenwhere.video.reader import open_video
 
-FOLDER, RATE = Path("runs/footage"), 30
+FOLDER, RATE, SIZE = Path("runs/footage"), 30, (1280, 720)
 SHOTS = [("bricks", 22), ("coffee", 13), ("grass", 19), ("astronaut", 17), ("galaxies", 26), ("cat", 8)]
 SHOTS += [("photographer", 23), ("rocket", 22)]
+FILMED = {
+    "home": (["charades/videos/*"], 0),
+    "outdoors": (["davis/videos/sequence*", "swings/videos/*"], 0),
+    "room": (["fixed/videos/room.mp4"], 20),
+}
+"""Files of the evaluation data, and the second to start at. The room's first 30 s then hold one visit of 22 s."""
 
 
-def pictures(size, still):
+def generated(size, still):
     """Pans over photographs, or with `still` one fixed view that a cat crosses for 8 s. As YUV planes."""
     width, height = size
     grain = np.random.default_rng(0).normal(0, 2.5, (7, height, width)).round().astype(np.int16)
@@ -42,35 +47,38 @@ def pictures(size, still):
             yield np.concatenate([luma.ravel(), view[1:, ::2, ::2].ravel()]).reshape(-1, width)
 
 
-def real_pictures(size):
-    """The raw Charades videos, which are hand-held, end to end."""
-    videos = map(
-        open_video, sorted({row.path for row in read_rows(data_folder() / "charades/videos.jsonl", labelled=False)})
+def filmed(size, kind):
+    """Real videos end to end, and round again if they are too short."""
+    patterns, start = FILMED[kind]
+    files = [file for pattern in patterns for file in sorted(data_folder().glob(pattern))]
+    frames = (
+        frame
+        for video in map(open_video, cycle(files))
+        for frame in video.frames(np.arange(0, video.duration, 1 / RATE), size)
     )
-    frames = (frame for video in videos for frame in video.frames(np.arange(0, video.duration, 1 / RATE), size))
-    for frame in islice(frames, 150 * RATE):
+    for frame in islice(frames, start * RATE, (start + 150) * RATE):
         yield av.VideoFrame.from_ndarray(frame.pixels, "rgb24").to_ndarray(format="yuv420p")
 
 
-def footage(seconds=150, height=720, keyframe_seconds=3, still=False, real=False):
-    file = FOLDER / f"{seconds}s-{height}p-key{keyframe_seconds}{'-still' * still}{'-real' * real}" / "video.mp4"
+def footage(seconds=150, kind="pans", keyframe_seconds=3):
+    """`kind` is `pans` or `still`, which are generated, or one of `FILMED`."""
+    file = FOLDER / f"{kind}-{seconds}s-key{keyframe_seconds}" / "video.mp4"
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name(".draft.mp4")
         if seconds == 150:
-            size = height * 16 // 9, height
-            _encode(draft, size, keyframe_seconds, real_pictures(size) if real else pictures(size, still))
+            _encode(draft, keyframe_seconds, filmed(SIZE, kind) if kind in FILMED else generated(SIZE, kind == "still"))
         else:
-            _repeat(footage(150, height, keyframe_seconds, still, real), draft, seconds)
+            _repeat(footage(150, kind, keyframe_seconds), draft, seconds)
         draft.rename(file)
     return file
 
 
-def _encode(file, size, keyframe_seconds, planes):
+def _encode(file, keyframe_seconds, planes):
     settings = f"keyint={keyframe_seconds * RATE}:scenecut=0"
     with av.open(file, "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "superfast", "crf": "23", "x264-params": settings})
-        stream.width, stream.height = size
+        stream.cctx.width, stream.cctx.height = SIZE
         stream.thread_type = "FRAME"
         for picture in planes:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "yuv420p")))
