@@ -17,6 +17,7 @@ PAGES = {
         "accuracy.untrained moments counting fixed library framing sampling",
         "accuracy.untrained moments --fast",
         "accuracy.brief_events",
+        "accuracy.washed_out",
         "accuracy.left_out",
         "accuracy.event_adaptation",
         "accuracy.moment_training",

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 import whenwhere
 from whenwhere.datasets.demo import FOOTAGE
@@ -42,6 +42,14 @@ def test_things_too_small_for_the_whole_frame_are_told_apart_where_they_move(tmp
     write_video(file := tmp_path / "yard.mp4", map(picture, np.arange(0, 16, 0.25)), 4)
     scan = whenwhere.scan(file, ["a cat", "a cup of coffee", "a bicycle", "a dog"])
     assert [bout[1:4] for bout in scan.bouts] == [("a cat", 3, 6), ("a cup of coffee", 10, 13)]
+
+
+def test_an_absent_thing_stays_unlikely_as_the_camera_loses_focus(tmp_path):
+    scene = Image.open(FOOTAGE / "astronaut.jpg").convert("RGB").resize((480, 270))
+    blurred = (scene.filter(ImageFilter.GaussianBlur(max(0, n - 40) * 1.5)) for n in range(64))
+    frames = (Frame(n / 4, np.asarray(picture)) for n, picture in enumerate(blurred))
+    write_video(file := tmp_path / "yard.mp4", frames, 4)
+    assert whenwhere.find(file, "an owl").moments[0].score < 0.2
 
 
 def test_a_subject_that_has_only_just_gone_by_the_detector_does_nothing():

@@ -96,7 +96,8 @@ class Evidence:
             - self.gains[piece][likeliest[n], column]
             for n, crop in enumerate(probe.crops() if probe and swing(odds[take])[2] and not footage.region else [])
         ]
-        whole = against_empty_scene(odds[take], float(np.median(closer or 0)))
+        typical = self.model.log_odds(self.model.bank.mean(axis=0), video.vectors[take])
+        whole = against_empty_scene(odds[take], typical, float(np.median(closer or 0)))
         if not can_look or footage.region:
             return whole
         stronger = self._stronger.encode_text(query.text)

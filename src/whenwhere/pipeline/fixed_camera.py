@@ -22,6 +22,9 @@ EMPTY_ODDS, _PULL = -2.5, 0.7
 """The log-odds that an empty scene should have, and the share of the way that a take is shifted towards that."""
 _SWING = (1.5, 3.0)
 """The shift grows from none to all as the take's best steps stand this far above its empty scene."""
+_WASHED_OUT = (0.5, 1.5)
+"""A step's lift falls from all to none as a typical sentence gains this much on it, over the empty scene."""
+_EMPTY_PERCENTILE = 10
 _SURE, _EVEN, _SLOPE, _MOST = -2.0, -2.3, 2.0, 4.0
 """OWL-ViT's logit for a thing in plain view, that at even odds, and the slope and limit of the log-odds it gives."""
 _CONTEXT, _SMALLEST_CROP, _MOST_CLOSER = 2.0, 0.25, 2.5
@@ -67,18 +70,22 @@ class Sighting(NamedTuple):
 
 def swing(odds: np.ndarray) -> tuple[float, float, float]:
     """A take's log-odds when empty and at its best, and from 0 to 1 how plainly those differ."""
-    empty, best = float(np.percentile(odds, 10)), float(np.sort(odds)[-2:].mean())
+    empty, best = float(np.percentile(odds, _EMPTY_PERCENTILE)), float(np.sort(odds)[-2:].mean())
     return empty, best, float(np.interp(best - empty, _SWING, (0, 1)))
 
 
-def against_empty_scene(odds: np.ndarray, closer: float = 0) -> np.ndarray:
+def against_empty_scene(odds: np.ndarray, typical: np.ndarray, closer: float = 0) -> np.ndarray:
     """A take's log-odds, less most of what the scene earns by itself. A take in which nothing stands out is kept.
 
     `closer` is what its best frames gain when cropped to the subject. Others gain in proportion to their rise.
+    A fade, dusk, glare or a blur raises every sentence, since it rules none out. So a step is not lifted if it also
+    raises `typical`, the log-odds of the bank's mean sentence.
     """
     empty, best, share = swing(odds)
     rise = ((odds - empty) / (best - empty + 1e-6)).clip(0, 1)
-    return odds + share * (_PULL * (EMPTY_ODDS - empty) + rise * np.clip(closer, 0, _MOST_CLOSER))
+    shift = share * (_PULL * (EMPTY_ODDS - empty) + rise * np.clip(closer, 0, _MOST_CLOSER))
+    clarity = np.interp(typical - typical[odds <= empty].mean(), _WASHED_OUT, (1, 0))
+    return np.asarray(odds + np.minimum(shift, clarity * shift))
 
 
 def sight(footage: Footage, times: np.ndarray, sentence: str) -> Sighting | None:
