@@ -49,7 +49,7 @@ def doctor() -> Diagnosis:
         core = cpu_runtime()
         name = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         precision = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
-        precision += ", and int8 for pictures" * bool(int8_form())
+        precision += ", and int8 for the default encoders" * bool(int8_form())
     else:
         import torch
 

@@ -14,7 +14,7 @@ from whenwhere.core.features import TextFeatures
 from whenwhere.core.threads import ahead
 from whenwhere.encoders.converted import converted_folder, ensure_part
 from whenwhere.encoders.exposure import restore_exposure
-from whenwhere.encoders.hardware import device_name, int8_form
+from whenwhere.encoders.hardware import WEIGHTS_INT8, device_name, int8_form
 from whenwhere.encoders.names import HUB_NAMES, REVISIONS, canonical
 from whenwhere.encoders.pretrained import Pretrained
 from whenwhere.encoders.runtime import Graph, Network
@@ -142,8 +142,8 @@ class Encoder(Pretrained):
 
             return text_graph(self._checkpoint[0])
 
-        pad = self._shape["pad"]
-        return TextEncoder(self._folder / "vocabulary", self._load("texts", build), pad)
+        pad, int8 = self._shape["pad"], WEIGHTS_INT8 if self.int8 else ""
+        return TextEncoder(self._folder / "vocabulary", self._load("texts", build, int8), pad)
 
 
 def is_pretrained(name: str) -> bool:

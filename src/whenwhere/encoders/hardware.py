@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 VNNI_INT8, AVX2_INT8 = "-int8", "-int8-avx2"
 """What follows the name of a network that is quantised for processors with VNNI, and for those without."""
+WEIGHTS_INT8 = "-int8-weights"
+"""The same, for one whose weights alone are in int8."""
 
 
 def device_name() -> str:

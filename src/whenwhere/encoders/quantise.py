@@ -1,8 +1,9 @@
-"""Post-training quantisation of a converted image tower's linear layers to int8.
+"""Post-training quantisation of a converted tower's linear layers to int8.
 
-As in SmoothQuant (Xiao et al., 2023), each input channel has its own step, which is folded into the weights. The rest
-is ours. Ranges measured on a few photographs are widened, since other footage wakes other channels, and a layer that
-would lose too much stays in floating point. With NNCF's defaults, CLIP's embeddings keep a cosine of only 0.85.
+In a text tower the weights alone are rounded, and in an image tower the layers' inputs too. There, as in SmoothQuant
+(Xiao et al., 2023), each input channel has its own step, which is folded into the weights. The rest is ours. Ranges
+measured on a few photographs are widened, since other footage wakes other channels, and a layer that would lose too
+much stays in floating point. With NNCF's defaults, CLIP's embeddings keep a cosine of only 0.85.
 
 Without VNNI, pairs of products are added in 16 bits, so weights have 7 bits lest those overflow. There each layer
 becomes a 1 × 1 convolution, for which OpenVINO has a quicker kernel than for a product of matrices.
@@ -49,13 +50,33 @@ def quantise(model: Any, has_vnni: bool) -> None:
             _replace(source, layers, weights, *grid, statistics.mean, weight_levels, multiply)
 
 
+def quantise_weights(model: Any) -> None:
+    """Change a model in place, so that its products with a constant matrix keep that in 8 bits, with a step a row.
+
+    OpenVINO expands these as it multiplies. Weights in float16 it would first copy into float32.
+    """
+    ops = import_openvino().opset13
+    for layer in _constant_products(model):
+        weights = _weights(layer).astype(np.float32)
+        step = np.abs(weights).max(axis=1, keepdims=True) / 127 + np.float32(1e-12)
+        codes, zero = (
+            ops.convert(ops.constant(own.astype(np.uint8)), "f32")
+            for own in (np.round(weights / step) + 128, np.full(step.shape, 128))
+        )
+        layer.input(1).replace_source_output(ops.multiply(ops.subtract(codes, zero), step).output(0))
+
+
+def _constant_products(model: Any) -> list[Any]:
+    products = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"]
+    return [node for node in products if _constant(node).get_type_name() == "Constant"]
+
+
 def _linear_layers(model: Any) -> dict[Any, list[Any]]:
     """The encoder's products with a constant matrix, by their input. Queries, keys and values share one.
 
     They are those on the same [B, T] tokens as the first. A head drops, pools or transposes the tokens.
     """
-    products = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"]
-    layers = [node for node in products if _constant(node).get_type_name() == "Constant"]
+    layers = _constant_products(model)
     tokens = [list(layer.input_value(0).shape)[:-1] for layer in layers]
     found: dict[Any, list[Any]] = {}
     for layer, own in zip(layers, tokens, strict=True):

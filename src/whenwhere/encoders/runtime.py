@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whenwhere.encoders.converted import ensure_part
-from whenwhere.encoders.hardware import VNNI_INT8, device_name, instruction_limit, torch_precision
+from whenwhere.encoders.hardware import VNNI_INT8, WEIGHTS_INT8, device_name, instruction_limit, torch_precision
 
 if TYPE_CHECKING:
     import torch
@@ -41,7 +41,7 @@ class Graph:
 
 
 def load_network(folder: Path, build: Callable[[], Graph], int8: str = "") -> Network:
-    """The network that `build` makes, whose converted form is kept in `folder`, and any `int8_form` beside that."""
+    """The network that `build` makes, whose converted form is kept in `folder`, and any `int8` form beside that."""
     device = device_name()
     return _openvino_network(folder, build, int8) if device == "cpu" else torch_network(build().module, device)
 
@@ -72,17 +72,22 @@ def _openvino_network(folder: Path, build: Callable[[], Graph], int8: str) -> Ne
             openvino.save_model(model, draft / _NETWORK)
 
     def quantised(draft: Path) -> None:
-        from whenwhere.encoders.quantise import quantise
+        from whenwhere.encoders.quantise import quantise, quantise_weights
 
         log.info("Quantising the model for this processor. This happens once.")
         with _loading:
-            quantise(model := cpu_runtime().read_model(original), has_vnni=int8 == VNNI_INT8)
+            model = cpu_runtime().read_model(original)
+            if int8 == WEIGHTS_INT8:
+                quantise_weights(model)
+            else:
+                quantise(model, has_vnni=int8 == VNNI_INT8)
             openvino.save_model(model, draft / _NETWORK, compress_to_fp16=False)
 
     def load() -> Any:
         # Pinned threads would wait for the video decoder, and for any other process pinned to the same cores.
         # The compiled copy refers to the converted weights, and does not repeat them.
         options = {"CACHE_DIR": str(folder), "CACHE_MODE": "OPTIMIZE_SIZE", "ENABLE_CPU_PINNING": False}
+        options["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0  # With VNNI it would round the inputs of int8 weights too.
         with _loading:  # OpenVINO keeps a compiled copy for each spelling of the path.
             return cpu_runtime().compile_model(folder.resolve() / _NETWORK, "CPU", options)
 
