@@ -68,19 +68,14 @@ def boxes():
 
 
 def memory():
-    for verb in ("find", "index"):
+    """On a fixed camera's footage, `find` loads the detector too."""
+    for verb, kind in [("find", "home"), ("find", "room"), ("index", "home")]:
         peaks = []
-        for video in (footage(600, "home"), footage(3 * 3600, "home")):
+        for video in (footage(600, kind), footage(3 * 3600, kind)):
             with unseen() as folder:
-                peaks.append(ours(verb, *([video, "a cat"] if verb == "find" else [video.parent, "--library", folder])))
-        short, long = peaks
-        row(
-            f"{verb}: peak GB for 3 h and 10 min",
-            long.gigabytes,
-            short.gigabytes,
-            long.gigabytes / short.gigabytes,
-            f"3 h took {long.seconds:.0f} s",
-        )
+                given = [video, "a person"] if verb == "find" else [video.parent, "--library", folder]
+                peaks.append(ours(verb, *given).gigabytes)
+        row(f"{verb}, {kind}: peak GB for 3 h and 10 min", peaks[1], peaks[0], peaks[1] / peaks[0], "")
 
 
 if __name__ == "__main__":
