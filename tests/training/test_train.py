@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from planted_features import QUICK, SMALL_PAPER, weights_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import whenwhere
+from whenwhere.encoders import dual
 from whenwhere.training.loop import Loop
 from whenwhere.training.moment_task import MomentTask
 
@@ -105,7 +107,10 @@ def test_a_bad_recipe_is_named(planted, tmp_path, cli, text, message):
     assert message in cli(*arguments, status=2)
 
 
-def test_a_model_of_format_1_opens_and_trains_on(planted, tmp_path):
+def test_a_model_of_format_1_opens_and_trains_on(planted, tmp_path, monkeypatch):
+    """In floating point, as its own release ran. In int8, one of the 48 rows can tip the other way."""
+    monkeypatch.setenv("WHENWHERE_INT8", "0")
+    monkeypatch.setattr(dual, "_shared", cache(dual.Encoder))
     stored = Path(__file__).parents[1] / "stored/model-format-1"
     assert whenwhere.evaluate(planted / "test/rows.jsonl", model=stored)["mIoU"] == pytest.approx(91.3, abs=2)
     later = whenwhere.train(planted / "source/rows.jsonl", tmp_path, model=stored, epochs=1, recipe=QUICK)
