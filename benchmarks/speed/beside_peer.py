@@ -36,10 +36,14 @@ def find():
             row("find --fast", seconds, whole, whole / seconds, "")
 
 
+def an_hour(kind):
+    """The video, and the baseline's seconds. Its cost is linear, so those are 24 times its work on 150 s."""
+    return footage(3600, kind), 24 * peer("index", footage(150, kind))[1]
+
+
 def index():
-    """The baseline's cost is linear, so its hour is 24 times its work on 150 s, with no start-up."""
     for kind in ("home",) if HELD_TO_AVX2 else SENTENCES:
-        hour, baseline = footage(3600, kind), 24 * peer("index", footage(150, kind))[1]
+        hour, baseline = an_hour(kind)
         with unseen() as folder:
             seconds = ours("index", hour.parent, "--library", folder).seconds
         row(f"index an hour, {kind}", seconds, baseline, baseline / seconds, "")
@@ -48,7 +52,7 @@ def index():
 def scan():
     """Fixed cameras, beside the same baseline."""
     for kind, sentence in [("still", "a cat"), ("room", "a person")]:
-        hour, baseline = footage(3600, kind), 24 * peer("index", footage(150, kind))[1]
+        hour, baseline = an_hour(kind)
         with unseen() as folder:
             (sentences := folder / "sentences.txt").write_text(sentence)
             seconds = ours("scan", hour, "--sentences", sentences, "--out", folder / "scan").seconds
