@@ -47,15 +47,13 @@ def peer(*arguments):
 @contextmanager
 def unseen():
     """A folder to work in, and a cache of the benchmarks' own that has converted models and no footage."""
-    from whenwhere.encoders.dual import load_encoder
-    from whenwhere.models.moment.bank import bank_vectors
+    import whenwhere
 
     os.environ["WHENWHERE_CACHE"] = str(
         cache := Path("runs/cache" + os.environ.get("ONEDNN_MAX_CPU_ISA", "")).resolve()
     )
     shutil.rmtree(cache / "features", ignore_errors=True)
-    for name in ("clip-b32", "siglip2-b16"):
-        bank_vectors(load_encoder(name))
+    whenwhere.fetch("clip-b32", "siglip2-b16")
     with tempfile.TemporaryDirectory(dir="runs") as folder:
         yield Path(folder).resolve()
 

@@ -10,6 +10,7 @@ import whenwhere
 from whenwhere.encoders.converted import converted_folder, is_intact
 from whenwhere.encoders.dual import Encoder, load_encoder
 from whenwhere.encoders.names import HUB_NAMES
+from whenwhere.models.moment.bank import bank_sentences, bank_vectors
 
 PICTURE = np.random.default_rng(0).integers(0, 255, (32, 32, 3), np.uint8)
 DAMAGE = {
@@ -95,3 +96,16 @@ def test_fetch_keeps_only_the_converted_copy_which_then_runs_offline(source, tmp
     monkeypatch.delattr(huggingface_hub, "model_info")
     assert np.array_equal(vectors("some/tiny"), expected)
     assert "no model called big" in cli("fetch", "big", status=2)
+
+
+def test_the_query_bank_is_encoded_by_fetch_and_outlives_the_features(source, folder, monkeypatch):
+    whenwhere.fetch("tiny")
+    expected = (encoder := load_encoder("tiny")).text_vectors(bank_sentences())
+    whenwhere.clear_cache()
+    with monkeypatch.context() as patch:
+        patch.delattr(Encoder, "text_vectors")
+        assert np.array_equal(bank_vectors(encoder), expected)
+    assert np.array_equal(bank_vectors(encoder, bank_sentences()[:2]), expected[:2])
+    for file in folder.glob("sentences-*/vectors.npy"):
+        file.write_bytes(bytes(file.stat().st_size))
+    assert np.array_equal(bank_vectors(encoder), expected)

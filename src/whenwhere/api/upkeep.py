@@ -19,6 +19,7 @@ from whenwhere.encoders.pretrained import Pretrained
 from whenwhere.encoders.runtime import cpu_runtime
 from whenwhere.encoders.sentences import load_sentence_encoder
 from whenwhere.encoders.whisper import load_transcriber
+from whenwhere.models.moment.bank import bank_vectors
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +87,8 @@ def fetch(*models: str) -> dict[str, int]:
     for name in dict.fromkeys(models or [name for name in _USUAL_MODELS if name in known]):
         log.info("Preparing %s.", name)
         (model := known.pop(name)).convert()
+        if name in HUB_NAMES:
+            bank_vectors(load_encoder(name))
         sizes[name] = _size(converted_folder(model.hub_name))
     return sizes
 

@@ -1,5 +1,6 @@
 """A pretrained CLIP or SigLIP model, which embeds pictures and sentences in one space."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -78,6 +79,13 @@ class Encoder(Pretrained):
     def text_vectors(self, sentences: Sequence[str]) -> np.ndarray:
         """[N, D], one for each whole sentence."""
         return np.stack([text.vector for text in self.encode_texts(sentences)])
+
+    def kept_vectors(self, sentences: Sequence[str]) -> np.ndarray:
+        """`text_vectors` of sentences that every question needs, stored with the converted model."""
+        digest = hashlib.sha256(json.dumps(sentences).encode()).hexdigest()[:12]
+        file = self._folder / f"sentences-{digest}{self.int8}" / "vectors.npy"
+        ensure_part(file.parent, lambda draft: np.save(draft / file.name, self.text_vectors(sentences)))
+        return np.load(file)
 
     def preload_text(self) -> None:
         """Start loading the text tower, which goes on beside other work."""

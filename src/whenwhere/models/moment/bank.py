@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whenwhere.core.cache import Cache
 from whenwhere.encoders.dual import Encoder
 from whenwhere.models.moment.prior import shipped_prior
 
@@ -15,5 +14,4 @@ def bank_sentences() -> list[str]:
 
 def bank_vectors(encoder: Encoder, sentences: Sequence[str] = ()) -> np.ndarray:
     """[K, D], of these sentences or else of the current prior's."""
-    bank = list(sentences) or bank_sentences()
-    return Cache().remember(f"{encoder.identity}/bank/{bank}", lambda: encoder.text_vectors(bank))
+    return encoder.kept_vectors(sentences or bank_sentences())
