@@ -55,8 +55,8 @@ def scan():
         hour, baseline = an_hour(kind)
         with unseen() as folder:
             (sentences := folder / "sentences.txt").write_text(sentence)
-            seconds = ours("scan", hour, "--sentences", sentences, "--out", folder / "scan").seconds
-        row(f"scan an hour, {kind}", seconds, baseline, baseline / seconds, "")
+            run = ours("scan", hour, "--sentences", sentences, "--out", folder / "scan")
+        row(f"scan an hour, {kind}", run.seconds, baseline, baseline / run.seconds, f"peak {run.gigabytes:.1f} GB")
 
 
 def boxes():
